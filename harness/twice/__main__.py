@@ -1,0 +1,5 @@
+"""`python -m twice`."""
+
+from twice.cli import main
+
+main()

@@ -1,0 +1,64 @@
+"""The command line. Each public module here is a command: its name, and its function `command`.
+
+A command module imports only typer at the top, and the rest inside `command`, so that `--help` is quick.
+"""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from twice import __version__
+from twice.errors import Exit, TwiceError
+from twice.progress import notice
+
+
+def command_names() -> list[str]:
+    return sorted(f[:-3] for f in os.listdir(__path__[0]) if f.endswith(".py") and not f.startswith("_"))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"twice {__version__}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Show what an AI agent does twice when the network fails."""
+
+
+def build(names: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_top)
+    for name in names:
+        module = import_module(f"{__name__}.{name}")
+        app.command(name, context_settings=getattr(module, "CONTEXT", None))(module.command)
+    return app
+
+
+def main() -> None:
+    # Being told to stop cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    names = command_names()
+    try:
+        build([name for name in names if name in sys.argv[1:2]] or names)(prog_name="twice")
+    except TwiceError as error:
+        notice(f"error: {error}")
+        sys.exit(error.exit_code)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        notice(f"error: {where}{error.strerror or error}. Put that right and run the command again.")
+        sys.exit(Exit.BAD_INPUT)

@@ -1,0 +1,24 @@
+"""The failures that a user is told about in a line or two, and the exit codes."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    FINE = 0
+    FOUND = 1
+    """A violation or a mismatch."""
+    BAD_INPUT = 2
+    INCONCLUSIVE = 3
+    INTERRUPTED = 130
+
+
+class TwiceError(Exception):
+    """The message says what is wrong, where, and what to do. It is shown without a traceback."""
+
+    exit_code = Exit.BAD_INPUT
+
+
+class InconclusiveError(TwiceError):
+    """The input was fine, but nothing could be measured."""
+
+    exit_code = Exit.INCONCLUSIVE

@@ -1,0 +1,38 @@
+"""What an adapter is given."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    schema: dict[str, Any]
+    """JSON Schema of the arguments: an object."""
+    function: Callable[..., str]
+    """Makes the real HTTP call. It has the name, signature, annotations and docstring of a written tool."""
+    url: str
+    """Where `function` posts its arguments."""
+
+
+@dataclass(frozen=True)
+class Task:
+    profile: str
+    api: str
+    """`chat`, `responses`, `anthropic` or `gemini`."""
+    model: str
+    base_url: str
+    """As the API's official client takes it: it ends in `/v1` for `chat` and `responses` only."""
+    api_key: str
+    """A dummy."""
+    instructions: str
+    prompt: str
+    stream: bool
+    tools: tuple[Tool, ...]
+    """Empty when the tools come over MCP."""
+    mcp_url: str | None
+    """A streamable HTTP endpoint, in cases over MCP."""
+    world: Mapping[str, Any]
+    """What the case's world tells a call layer. A framework's adapter has no use for it."""

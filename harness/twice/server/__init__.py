@@ -1,0 +1,1 @@
+"""The fault server: the only witness of what a subject did."""

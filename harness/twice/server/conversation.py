@@ -1,0 +1,48 @@
+"""A model request and a model reply, in terms that no API owns."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON text, which a fault may have cut or spoiled."""
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str | None = None
+    """The call that a tool message answers."""
+
+
+@dataclass(frozen=True)
+class OfferedTool:
+    name: str
+    description: str = ""
+    schema: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    model: str
+    messages: tuple[Message, ...]
+    tools: tuple[OfferedTool, ...] = ()
+    stream: bool = False
+    stream_usage: bool = False
+    """The client asked for token counts at the end of the stream."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    length_limit: bool = False
+    """The model stopped because it ran out of tokens."""
+    input_tokens: int = 0
+    output_tokens: int = 0

@@ -1,0 +1,39 @@
+"""What a module in `wire/` provides. Each speaks one model API, as pure functions."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from twice.server.conversation import Conversation, Reply
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A streamed reply as server-sent events, split where a fault can stop it."""
+
+    opening: bytes
+    """The events before any text or call."""
+    content: bytes
+    """The events up to the last piece of text or arguments. Nothing in them says that the piece is whole."""
+    closing: bytes
+    """The events that end the last piece and the reply."""
+
+
+class Wire(Protocol):
+    NAME: str
+    HEARTBEAT: bytes
+    """A keep-alive inside a stream."""
+
+    def serves(self, path: str) -> bool:
+        """Whether a POST to this path (no run prefix, no query) is a request of this API."""
+
+    def parse(self, path: str, body: Any) -> Conversation:
+        """Raises ValueError, with a message for the client, if the JSON is no such request."""
+
+    def reply(self, asked: Conversation, reply: Reply) -> dict[str, Any]: ...
+
+    def stream(self, asked: Conversation, reply: Reply) -> Stream: ...
+
+    def error(self, status: int, message: str, code: str | None) -> dict[str, Any]: ...
+
+    def stream_error(self, asked: Conversation, status: int, message: str, code: str | None) -> bytes:
+        """The event that reports an error inside a stream."""

@@ -1,0 +1,1 @@
+"""Suites, cases and subjects: their models, and reading them from files."""

@@ -1,0 +1,69 @@
+"""Reading a hand-written TOML file into a model, with one clear error when that fails."""
+
+import codecs
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from twice.errors import TwiceError
+
+MAX_FILE_BYTES = 5_000_000
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, with any line ends."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise TwiceError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise TwiceError(f"{path}: is over the limit of {MAX_FILE_BYTES:,} bytes. Split it.")
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
+        try:
+            return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        except UnicodeDecodeError:
+            continue
+    raise TwiceError(f"{path}: is not a text file. Save it as UTF-8.")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise TwiceError(f"{path}: is not valid TOML: {error}. Correct that line.") from None
+
+
+def validate(model: type[Model], data: Any, source: Path | str) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise TwiceError(f"{source}: {describe(error, data)}") from None
+
+
+def describe(error: ValidationError, data: Any) -> str:
+    """The first problem, placed in the words of the file: "case 'slow', fault 1, status: ..."."""
+    problem = error.errors()[0]
+    place: list[str] = []
+    for step in problem["loc"]:
+        if isinstance(step, int) and isinstance(data, list) and place:
+            data = data[step]
+            named = isinstance(data, dict) and "id" in data
+            place[-1] += f" '{data['id']}'" if named else f" {step + 1}"
+        elif isinstance(data, dict):
+            data = next((value for key, value in data.items() if key.lower() == step), None)
+            place.append(str(step))
+    if problem["type"] == "value_error":
+        what = str(problem["ctx"]["error"])
+    elif problem["type"] == "missing":
+        what = "is missing. Add it."
+    elif problem["type"] in ("tuple_type", "list_type") and isinstance(data, dict):
+        what = "must be a list. Write its header in double brackets."
+    else:
+        what = f"{problem['msg'].replace('Input should', 'should')}, not {problem['input']!r:.60}."
+    return f"{', '.join(place)}: {what}" if place else what

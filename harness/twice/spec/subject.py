@@ -1,0 +1,119 @@
+"""What is tested: a folder with an adapter and `framework.toml`, in one of its profiles."""
+
+import datetime
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from twice.errors import TwiceError
+from twice.spec.files import read_toml, validate
+from twice.spec.strict import Name, Strict, suggest
+
+Api = Literal["chat", "responses", "anthropic", "gemini"]
+Kind = Literal["framework", "client", "server"]
+
+DEFAULT_PROFILE = "default"
+MAIN_LOCK = "requirements"
+
+
+class AnswerTool(Strict):
+    """The tool that a framework wants its final answer through."""
+
+    name: str
+    argument: str
+
+
+class Profile(Strict):
+    about: str = ""
+    """What differs from the quick start."""
+    api: Api | None = None
+    """The model API that this profile speaks, if not the framework's."""
+    lock: Name = MAIN_LOCK
+    """Its environment: `NAME.lock`, resolved from `NAME.in`."""
+    default: bool = False
+    """Run it when no subject is named."""
+    cannot: dict[str, str] = {}
+    """As the framework's `cannot`, for this profile alone."""
+    preload: tuple[str, ...] = ()
+    """As the framework's `preload`, for this profile alone."""
+
+
+class Framework(Strict):
+    """The contents of `framework.toml`."""
+
+    about: str = ""
+    """One line for `twice list`."""
+    kind: Kind = "framework"
+    """An agent framework, or a call layer that is a client or a server."""
+    package: str | None = None
+    """The distribution whose version stands for the subject's. Its pin is in `requirements.in`."""
+    as_of: datetime.date | None = None
+    """Locks hold no release later than this day."""
+    api: Api = "chat"
+    """The model API that the adapter speaks."""
+    default: bool = True
+    """Run it when no subject is named."""
+    answer_tool: AnswerTool | None = None
+    """For a framework that stops only when the model calls a certain tool: `name` and `argument`."""
+    mcp_lock: Name | None = None
+    """The lock for cases over MCP, where the main lock lacks the packages."""
+    cannot: dict[str, str] = {}
+    """What it cannot do (such as `stream` or `mcp`), and why. Cases that need it are `not-applicable`."""
+    preload: tuple[str, ...] = ()
+    """Modules that every run loads lazily. The fast path imports them once, before it forks."""
+    env: dict[str, str] = {}
+    """Environment variables, to switch off telemetry and downloads."""
+    profiles: dict[Name, Profile] = Field(default={}, alias="profile")
+    """Named departures from the defaults. The adapter reads `task.profile`."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    folder: Path
+    framework: Framework
+    profile: str = DEFAULT_PROFILE
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def label(self) -> str:
+        return subject_label(self.name, self.profile)
+
+    @property
+    def settings(self) -> Profile:
+        return self.framework.profiles.get(self.profile) or Profile()
+
+    @property
+    def api(self) -> Api:
+        return self.settings.api or self.framework.api
+
+    @property
+    def cannot(self) -> dict[str, str]:
+        return self.framework.cannot | self.settings.cannot
+
+    def lock(self, *, mcp: bool) -> str:
+        """The name of the environment for a case."""
+        if mcp and self.settings.lock == MAIN_LOCK:
+            return self.framework.mcp_lock or MAIN_LOCK
+        return self.settings.lock
+
+
+def subject_label(name: str, profile: str) -> str:
+    return name if profile == DEFAULT_PROFILE else f"{name}:{profile}"
+
+
+def load_subject(folder: Path, profile: str = DEFAULT_PROFILE) -> Subject:
+    """A folder needs only `adapter.py`: with no `framework.toml`, every setting has its default."""
+    folder = folder.resolve()
+    if not (folder / "adapter.py").is_file():
+        raise TwiceError(f"{folder}: has no adapter.py. Add one that defines run(task).")
+    path = folder / "framework.toml"
+    framework = validate(Framework, read_toml(path) if path.exists() else {}, path)
+    known = [DEFAULT_PROFILE, *framework.profiles]
+    if profile not in known:
+        raise TwiceError(f"{folder.name} has no profile '{profile}'. {suggest(profile, known)}")
+    return Subject(folder, framework, profile)
