@@ -1,0 +1,162 @@
+"""Anthropic Messages."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic_core import from_json
+
+from twice.server.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
+from twice.server.wire.base import Stream
+from twice.server.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.server.wire.writing import named_event, pieces, reply_id
+
+NAME = "anthropic"
+HEARTBEAT = named_event("ping")
+
+_TYPE_OF_STATUS = {
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    503: "overloaded_error",
+    504: "timeout_error",
+    529: "overloaded_error",
+}
+_TYPE_OF_CODE = {
+    **{kind: kind for kind in (*_TYPE_OF_STATUS.values(), "api_error", "invalid_request_error")},
+    "context_length_exceeded": "invalid_request_error",
+    "insufficient_quota": "billing_error",
+    "invalid_api_key": "authentication_error",
+    "model_not_found": "not_found_error",
+    "rate_limit_exceeded": "rate_limit_error",
+    "server_error": "api_error",
+}
+
+
+def serves(path: str) -> bool:
+    return endpoint(path) == "messages"
+
+
+def parse(path: str, body: Any) -> Conversation:
+    body = mapping(body, "The request")
+    turns = mappings(body.get("messages"), "messages")
+    if not turns:
+        raise ValueError("messages must hold at least one message.")
+    system = text_of(body.get("system"))
+    messages = [Message("system", system)] if system else []
+    messages += [message for turn in turns for message in _parse_turn(turn)]
+    return Conversation(
+        model=string(body.get("model"), "model", ""),
+        messages=tuple(messages),
+        tools=tuple(
+            OfferedTool(
+                name=string(tool.get("name"), "A tool's name"),
+                description=string(tool.get("description"), "A tool's description", ""),
+                schema=mapping(tool["input_schema"], "A tool's input_schema"),
+            )
+            for tool in mappings(body.get("tools"), "tools")
+            if "input_schema" in tool
+        ),
+        stream=bool(body.get("stream")),
+        stream_usage=True,
+    )
+
+
+def _parse_turn(turn: Json) -> Iterator[Message]:
+    role = turn.get("role")
+    if role not in ("user", "assistant", "system"):
+        raise ValueError("A message's role must be user or assistant.")
+    content = turn.get("content")
+    blocks = [] if isinstance(content, str) else mappings(content, "A message's content")
+    results = [block for block in blocks if block.get("type") == "tool_result"]
+    for block in results:
+        call_id = string(block.get("tool_use_id"), "tool_use_id")
+        yield Message("tool", text_of(block.get("content")), call_id=call_id)
+    calls = tuple(
+        ToolCall(
+            id=string(block.get("id"), "A tool_use's id"),
+            name=string(block.get("name"), "A tool_use's name"),
+            arguments=json_text(block.get("input", {})),
+        )
+        for block in blocks
+        if block.get("type") == "tool_use"
+    )
+    text = text_of(content)
+    if text or calls or not results:
+        yield Message(role, text, calls)
+
+
+def reply(asked: Conversation, reply: Reply) -> Json:
+    blocks: list[Json] = [{"type": "text", "text": reply.text}] if reply.text else []
+    blocks += [_tool_use(call, _whole_members(call.arguments)) for call in reply.calls]
+    return _message(asked, reply) | {"content": blocks, "stop_reason": _stop_reason(reply)}
+
+
+def stream(asked: Conversation, reply: Reply) -> Stream:
+    blocks: list[tuple[Json, list[Json]]] = []
+    if reply.text:
+        deltas = [{"type": "text_delta", "text": piece} for piece in pieces(reply.text)]
+        blocks.append(({"type": "text", "text": ""}, deltas))
+    for call in reply.calls:
+        deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces(call.arguments)]
+        blocks.append((_tool_use(call, {}), deltas))
+    content = stop = b""
+    for index, (block, deltas) in enumerate(blocks):
+        content += stop + named_event("content_block_start", index=index, content_block=block)
+        content += b"".join(named_event("content_block_delta", index=index, delta=delta) for delta in deltas)
+        stop = named_event("content_block_stop", index=index)
+    begun = _message(asked, reply) | {"usage": {"input_tokens": reply.input_tokens, "output_tokens": 0}}
+    last = named_event(
+        "message_delta",
+        delta={"stop_reason": _stop_reason(reply), "stop_sequence": None},
+        usage={"output_tokens": reply.output_tokens},
+    )
+    return Stream(
+        opening=named_event("message_start", message=begun),
+        content=content,
+        closing=stop + last + named_event("message_stop"),
+    )
+
+
+def error(status: int, message: str, code: str | None) -> Json:
+    general = "api_error" if status >= 500 else "invalid_request_error"
+    kind = _TYPE_OF_CODE.get(code or "") or _TYPE_OF_STATUS.get(status, general)
+    return {"type": "error", "error": {"type": kind, "message": message}}
+
+
+def stream_error(asked: Conversation, status: int, message: str, code: str | None) -> bytes:
+    return named_event("error", error=error(status, message, code)["error"])
+
+
+def _message(asked: Conversation, reply: Reply) -> Json:
+    return {
+        "id": f"msg_{reply_id(asked)}",
+        "type": "message",
+        "role": "assistant",
+        "model": asked.model,
+        "content": [],
+        "stop_reason": None,
+        "stop_sequence": None,
+        "usage": {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens},
+    }
+
+
+def _tool_use(call: ToolCall, arguments: Json) -> Json:
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}
+
+
+def _whole_members(arguments: str) -> Json:
+    """A plain reply holds an object, never JSON text, so of cut arguments only the whole members are left."""
+    try:
+        found = from_json(arguments, allow_partial=True)
+    except ValueError:
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def _stop_reason(reply: Reply) -> str:
+    if reply.length_limit:
+        return "max_tokens"
+    return "tool_use" if reply.calls else "end_turn"

@@ -1,0 +1,131 @@
+"""OpenAI Chat Completions."""
+
+from typing import Any, Literal
+
+from twice.server.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
+from twice.server.wire import openai_errors
+from twice.server.wire.base import Stream
+from twice.server.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.server.wire.writing import CREATED, event, pieces, reply_id
+
+NAME = "chat"
+HEARTBEAT = b": keep-alive\n\n"
+
+ROLES: dict[str, Literal["system", "user", "assistant", "tool"]] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "assistant": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+
+
+def serves(path: str) -> bool:
+    return endpoint(path) == "chat/completions"
+
+
+def parse(path: str, body: Any) -> Conversation:
+    body = mapping(body, "The request")
+    messages = mappings(body.get("messages"), "messages")
+    if not messages:
+        raise ValueError("messages must hold at least one message.")
+    return Conversation(
+        model=string(body.get("model"), "model", ""),
+        messages=tuple(parse_message(message) for message in messages),
+        tools=tuple(
+            parse_function(mapping(tool["function"], "tools[].function"))
+            for tool in mappings(body.get("tools"), "tools")
+            if "function" in tool
+        ),
+        stream=bool(body.get("stream")),
+        stream_usage=bool(mapping(body.get("stream_options") or {}, "stream_options").get("include_usage")),
+    )
+
+
+def parse_message(message: Json) -> Message:
+    role = string(message.get("role"), "A message's role")
+    if role not in ROLES:
+        raise ValueError(f"A message's role must be one of {', '.join(ROLES)}.")
+    return Message(
+        role=ROLES[role],
+        text=text_of(message.get("content")),
+        calls=tuple(_parse_call(call) for call in mappings(message.get("tool_calls"), "tool_calls")),
+        call_id=string(message.get("tool_call_id"), "tool_call_id", "") or None,
+    )
+
+
+def _parse_call(call: Json) -> ToolCall:
+    function = mapping(call.get("function"), "tool_calls[].function")
+    return ToolCall(
+        id=string(call.get("id"), "tool_calls[].id", ""),
+        name=string(function.get("name"), "tool_calls[].function.name"),
+        arguments=json_text(function.get("arguments", "")),
+    )
+
+
+def parse_function(function: Json) -> OfferedTool:
+    return OfferedTool(
+        name=string(function.get("name"), "A tool's name"),
+        description=string(function.get("description"), "A tool's description", ""),
+        schema=mapping(function.get("parameters") or {}, "A tool's parameters"),
+    )
+
+
+def reply(asked: Conversation, reply: Reply) -> Json:
+    message: Json = {"role": "assistant", "content": reply.text, "refusal": None}
+    if reply.calls:
+        message |= {"content": reply.text or None, "tool_calls": [call_json(call) for call in reply.calls]}
+    choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": _finish_reason(reply)}
+    return {**_head(asked, "chat.completion"), "choices": [choice], "usage": _usage(reply)}
+
+
+def stream(asked: Conversation, reply: Reply) -> Stream:
+    head = _head(asked, "chat.completion.chunk")
+
+    def chunk(delta: Json, finish_reason: str | None = None) -> bytes:
+        choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}
+        return event({**head, "choices": [choice]})
+
+    deltas: list[Json] = [{"content": piece} for piece in pieces(reply.text)]
+    for index, call in enumerate(reply.calls):
+        deltas.append({"tool_calls": [{"index": index, **call_json(ToolCall(call.id, call.name, ""))}]})
+        deltas += [
+            {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
+            for piece in pieces(call.arguments)
+        ]
+    usage = event({**head, "choices": [], "usage": _usage(reply)}) if asked.stream_usage else b""
+    return Stream(
+        opening=chunk({"role": "assistant", "content": None if reply.calls and not reply.text else ""}),
+        content=b"".join(chunk(delta) for delta in deltas),
+        closing=chunk({}, _finish_reason(reply)) + usage + b"data: [DONE]\n\n",
+    )
+
+
+error = openai_errors.error
+
+
+def stream_error(asked: Conversation, status: int, message: str, code: str | None) -> bytes:
+    return event(error(status, message, code))
+
+
+def call_json(call: ToolCall) -> Json:
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+
+
+def _head(asked: Conversation, kind: str) -> Json:
+    return {"id": f"chatcmpl-{reply_id(asked)}", "object": kind, "created": CREATED, "model": asked.model}
+
+
+def _finish_reason(reply: Reply) -> str:
+    if reply.length_limit:
+        return "length"
+    return "tool_calls" if reply.calls else "stop"
+
+
+def _usage(reply: Reply) -> Json:
+    return {
+        "prompt_tokens": reply.input_tokens,
+        "completion_tokens": reply.output_tokens,
+        "total_tokens": reply.input_tokens + reply.output_tokens,
+    }

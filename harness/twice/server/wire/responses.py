@@ -1,0 +1,182 @@
+"""OpenAI Responses."""
+
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from twice.server.conversation import Conversation, Message, Reply, ToolCall
+from twice.server.wire import openai_errors
+from twice.server.wire.base import Stream
+from twice.server.wire.chat import parse_function, parse_message
+from twice.server.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.server.wire.writing import CREATED, letters, named_event, pieces, reply_id
+
+NAME = "responses"
+HEARTBEAT = b": keep-alive\n\n"
+
+Event = tuple[str, Json]
+# An error does not know how many events went before it, so it is numbered past any scripted reply.
+_LATE = 999
+
+
+def serves(path: str) -> bool:
+    return endpoint(path) == "responses"
+
+
+def parse(path: str, body: Any) -> Conversation:
+    body = mapping(body, "The request")
+    given = body.get("input")
+    items = [{"role": "user", "content": given}] if isinstance(given, str) else mappings(given, "input")
+    instructions = text_of(body.get("instructions"))
+    if not items and not instructions:
+        raise ValueError("input must be a string or hold at least one item.")
+    messages = [Message("system", instructions)] if instructions else []
+    for item in items:
+        _add_item(messages, item)
+    return Conversation(
+        model=string(body.get("model"), "model", ""),
+        messages=tuple(messages),
+        tools=tuple(
+            parse_function(tool)
+            for tool in mappings(body.get("tools"), "tools")
+            if tool.get("type") == "function"
+        ),
+        stream=bool(body.get("stream")),
+        stream_usage=True,
+    )
+
+
+def _add_item(messages: list[Message], item: Json) -> None:
+    """Items with nothing for a script to read, such as reasoning, are left out."""
+    kind = item.get("type")
+    if kind == "function_call":
+        call = ToolCall(
+            id=string(item.get("call_id"), "A function_call's call_id"),
+            name=string(item.get("name"), "A function_call's name"),
+            arguments=json_text(item.get("arguments", "")),
+        )
+        turn = messages.pop() if messages and messages[-1].role == "assistant" else Message("assistant")
+        messages.append(replace(turn, calls=(*turn.calls, call)))
+    elif kind == "function_call_output":
+        call_id = string(item.get("call_id"), "A function_call_output's call_id")
+        messages.append(Message("tool", text_of(item.get("output")), call_id=call_id))
+    elif kind == "message" or "role" in item:
+        messages.append(parse_message(item))
+
+
+def reply(asked: Conversation, reply: Reply) -> Json:
+    usage = {
+        "input_tokens": reply.input_tokens,
+        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "output_tokens": reply.output_tokens,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": reply.input_tokens + reply.output_tokens,
+    }
+    body = _response(asked, "completed") | {"output": _output(asked, reply), "usage": usage}
+    if reply.length_limit:
+        body |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+    return body
+
+
+_whole = reply
+
+
+def stream(asked: Conversation, reply: Reply) -> Stream:
+    whole = _whole(asked, reply)
+    begun = {"response": _response(asked, "in_progress")}
+    content: list[Event] = []
+    ending: list[Event] = []
+    for index, item in enumerate(whole["output"]):
+        growing, next_ending = (_text_events if item["type"] == "message" else _call_events)(index, item)
+        content += ending + growing
+        ending = [*next_ending, ("response.output_item.done", {"output_index": index, "item": item})]
+    numbers = count()
+
+    def encode(events: list[Event]) -> bytes:
+        return b"".join(named_event(kind, sequence_number=next(numbers), **data) for kind, data in events)
+
+    return Stream(
+        opening=encode([("response.created", begun), ("response.in_progress", begun)]),
+        content=encode(content),
+        closing=encode([*ending, (f"response.{whole['status']}", {"response": whole})]),
+    )
+
+
+error = openai_errors.error
+
+
+def stream_error(asked: Conversation, status: int, message: str, code: str | None) -> bytes:
+    found = error(status, message, code)["error"]
+    return named_event(
+        "error", sequence_number=_LATE, code=found["code"] or found["type"], message=message, param=None
+    )
+
+
+def _response(asked: Conversation, status: str) -> Json:
+    return {
+        "id": f"resp_{reply_id(asked)}",
+        "object": "response",
+        "created_at": CREATED,
+        "model": asked.model,
+        "status": status,
+        "error": None,
+        "incomplete_details": None,
+        "output": [],
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "usage": None,
+    }
+
+
+def _output(asked: Conversation, reply: Reply) -> list[Json]:
+    turn = reply_id(asked)
+    items: list[Json] = []
+    if reply.text or not reply.calls:
+        part = {"type": "output_text", "text": reply.text, "annotations": [], "logprobs": []}
+        items.append({"type": "message", "id": f"msg_{turn}", "role": "assistant", "content": [part]})
+    items += [
+        {
+            "type": "function_call",
+            "id": f"fc_{letters((turn, index))}",
+            "call_id": call.id,
+            "name": call.name,
+            "arguments": call.arguments,
+        }
+        for index, call in enumerate(reply.calls)
+    ]
+    for item in items:
+        item["status"] = "incomplete" if reply.length_limit and item is items[-1] else "completed"
+    return items
+
+
+def _text_events(index: int, item: Json) -> tuple[list[Event], list[Event]]:
+    part = item["content"][0]
+    place = {"item_id": item["id"], "output_index": index, "content_index": 0}
+    growing: list[Event] = [
+        _added(index, item | {"content": []}),
+        ("response.content_part.added", {**place, "part": part | {"text": ""}}),
+    ]
+    growing += [
+        ("response.output_text.delta", {**place, "delta": piece, "logprobs": []})
+        for piece in pieces(part["text"])
+    ]
+    return growing, [
+        ("response.output_text.done", {**place, "text": part["text"], "logprobs": []}),
+        ("response.content_part.done", {**place, "part": part}),
+    ]
+
+
+def _call_events(index: int, item: Json) -> tuple[list[Event], list[Event]]:
+    place = {"item_id": item["id"], "output_index": index}
+    growing = [_added(index, item | {"arguments": ""})]
+    growing += [
+        ("response.function_call_arguments.delta", {**place, "delta": piece})
+        for piece in pieces(item["arguments"])
+    ]
+    done = {**place, "name": item["name"], "arguments": item["arguments"]}
+    return growing, [("response.function_call_arguments.done", done)]
+
+
+def _added(index: int, item: Json) -> Event:
+    return "response.output_item.added", {"output_index": index, "item": item | {"status": "in_progress"}}

@@ -1,0 +1,35 @@
+"""What the replies of every API share: ids, the date, and server-sent events."""
+
+import hashlib
+import json
+from typing import Any
+
+from twice.server.conversation import Conversation
+
+# Frameworks search error text for "429" and "500", so neither the date nor an id may hold a 4 or a 5.
+CREATED = 1_767_111_111
+_HEX_TO_LETTERS = str.maketrans("0123456789", "ghjkmnpqsu")
+
+
+def letters(value: object) -> str:
+    """An id of letters only, the same for equal values."""
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:12].translate(_HEX_TO_LETTERS)
+
+
+def reply_id(asked: Conversation) -> str:
+    """New at each turn, because some frameworks replace a message whose id they have seen."""
+    return letters(asked.messages)
+
+
+def event(data: dict[str, Any]) -> bytes:
+    return f"data: {json.dumps(data)}\n\n".encode()
+
+
+def named_event(kind: str, **fields: Any) -> bytes:
+    return f"event: {kind}\n".encode() + event({"type": kind, **fields})
+
+
+def pieces(text: str) -> list[str]:
+    """The deltas of a text. There are two, so that a client has to join them."""
+    middle = (len(text) + 1) // 2
+    return [piece for piece in (text[:middle], text[middle:]) if piece]
