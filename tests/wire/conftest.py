@@ -1,0 +1,33 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from twice.server.wire import wire_for
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        path = self.path.partition("?")[0]
+        wire = wire_for(path)
+        self.server.asked = wire.parse(path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        status, body = self.server.answer(wire, self.server.asked)
+        streamed = isinstance(body, bytes)
+        self.send_response(status)
+        self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
+        self.end_headers()
+        self.wfile.write(body if streamed else json.dumps(body).encode())
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def endpoint():
+    """A socket that sends what `answer(wire, asked)` returns: a status, and JSON or a stream's bytes."""
+    with HTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+        yield server
+        server.shutdown()
