@@ -1,0 +1,111 @@
+"""A process on this machine, in its own session: Ctrl-C misses it, and all that it starts can be ended."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from twice.runtime.base import Process
+from twice.runtime.process import Tail
+
+GRACE_SECONDS = 1.0
+
+
+def _session_members(session: int) -> list[int]:
+    """The living members. Only Linux can say."""
+    members = []
+    for stat in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.getsid(int(stat.name)) == session and b") Z " not in (stat / "stat").read_bytes():
+                members.append(int(stat.name))
+    return members
+
+
+class Child:
+    def __init__(
+        self,
+        command: Sequence[str],
+        env: Mapping[str, str] | None,
+        scratch: Path | None,
+        stopped: Callable[[Process], None],
+    ) -> None:
+        pipe = subprocess.PIPE
+        self._popen = subprocess.Popen(
+            command,
+            env=env,
+            cwd=scratch / "home" if scratch else None,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
+        )
+        assert self._popen.stdin and self._popen.stdout and self._popen.stderr
+        self._input, self._output, self._errors = self._popen.stdin, self._popen.stdout, self._popen.stderr
+        self.pid = self._popen.pid
+        self._scratch, self._stopped = scratch, stopped
+        self._tail = Tail()
+        self._stopping = threading.Lock()
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._listener.start()
+        self._watcher.start()
+
+    def _listen(self) -> None:
+        with self._errors:
+            while chunk := os.read(self._errors.fileno(), 65536):
+                self._tail.add(chunk)
+
+    def _watch(self) -> None:
+        """What it leaves behind would hold its pipes open, so that ends with it."""
+        self._popen.wait()
+        if sys.platform == "win32":
+            return
+        with suppress(OSError):
+            os.killpg(self.pid, signal.SIGKILL)
+        for _ in range(100):
+            if not (members := _session_members(self.pid)):
+                break
+            for member in members:
+                with suppress(OSError):
+                    os.kill(member, signal.SIGKILL)
+
+    def write(self, line: bytes) -> None:
+        try:
+            self._input.write(line)
+            self._input.flush()
+        except ValueError:
+            raise BrokenPipeError("The process has been stopped.") from None
+
+    def readline(self) -> bytes:
+        try:
+            return self._output.readline()
+        except ValueError:
+            return b""
+
+    def last_words(self) -> str:
+        # Its output closes a moment before its last error is read.
+        self._listener.join(0.2)
+        return str(self._tail)
+
+    def _close_pipes(self) -> None:
+        with suppress(OSError):
+            self._input.close()
+        self._watcher.join()
+        self._output.close()
+
+    def stop(self) -> None:
+        with self._stopping:
+            if not self._input.closed:
+                # Closing a pipe waits for a thread that is blocked on it.
+                threading.Thread(target=self._close_pipes, daemon=True).start()
+            self._watcher.join(GRACE_SECONDS)
+            self._popen.kill()
+            self._watcher.join()
+            if self._scratch:
+                shutil.rmtree(self._scratch, ignore_errors=True)
+        self._stopped(self)

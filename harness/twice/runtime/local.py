@@ -1,0 +1,111 @@
+"""The local runtime: a cached venv for each lock, and plain child processes."""
+
+import functools
+import json
+import os
+import shutil
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from twice.progress import notice
+from twice.runtime.base import Built, Drift, Process
+from twice.runtime.cache import Cache, digest
+from twice.runtime.child import Child
+from twice.runtime.pins import Pins, pins_of
+from twice.runtime.process import GUEST_CODE, PACKAGE, Running, clean_environment
+from twice.runtime.uv import PYTHON, find_python, uv
+from twice.spec.subject import Subject
+
+_INTERPRETER = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+
+
+@functools.cache
+def _subject_python() -> Path:
+    if found := find_python():
+        return found
+    running = "{}.{}".format(*sys.version_info)
+    notice(f"No Python {PYTHON} could be found or fetched, so subjects run on {running}.")
+    return find_python(running) or Path(sys.executable)
+
+
+def _make_venv(pins: Pins, python: Path, folder: Path) -> None:
+    started = time.monotonic()
+    if pins.lines:
+        notice(f"{pins.label}: building its environment, once")
+    failure = f"{folder}: no environment could be made with {python}."
+    uv("venv", "--quiet", "--no-project", "--python", python, folder, cwd=folder, failure=failure)
+    pins.install("--python", folder / _INTERPRETER)
+    site_packages = next(folder.glob("lib/*/site-packages"), folder / "Lib/site-packages")
+    config = (line.partition("=") for line in (folder / "pyvenv.cfg").read_text("utf-8").splitlines())
+    version = next(value.strip() for name, _, value in config if name.strip() == "version_info")
+    contents = {"python": version, "packages": pins.installed(site_packages)}
+    (folder / "contents.json").write_text(json.dumps(contents))
+    if pins.lines:
+        notice(f"{pins.label}: built in {time.monotonic() - started:.0f} s")
+
+
+def _make_scratch() -> Path:
+    """Our code is copied, because the folder that holds it may hold the harness's other packages too."""
+    scratch = Path(tempfile.mkdtemp(prefix="twice-"))
+    for name in ("home", "tmp", "code/twice"):
+        (scratch / name).mkdir(parents=True)
+    for name in GUEST_CODE:
+        copy = shutil.copytree if (PACKAGE / name).is_dir() else shutil.copy2
+        copy(PACKAGE / name, scratch / "code/twice" / name)
+    return scratch
+
+
+def _limit_memory(pid: int, memory_mb: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        # Not the address space: libraries reserve far more of it than they use.
+        with suppress(OSError, ValueError):
+            resource.prlimit(pid, resource.RLIMIT_DATA, (memory_mb << 20, memory_mb << 20))
+
+
+class LocalRuntime:
+    name = "local"
+
+    def __init__(self) -> None:
+        self._cache = Cache()
+        self._running = Running()
+
+    def build(self, subject: Subject, lock: str, drift: Drift) -> Built:
+        pins = pins_of(subject, lock, self._cache)
+        python = _subject_python()
+        # A venv holds its own path and its interpreter's, so it is no use once either has changed.
+        key = digest(pins.key, self._cache.id, str(python), str(python.stat().st_mtime_ns))
+        folder = self._cache.folder(f"venv-{key}", pins.label, functools.partial(_make_venv, pins, python))
+        contents = json.loads((folder / "contents.json").read_text())
+        return Built(pins.sha256, contents["packages"], contents["python"], str(folder / _INTERPRETER))
+
+    def start_server(self) -> Process:
+        command = [sys.executable, "-P", "-m", "twice.server"]
+        return self._running.start(functools.partial(Child, command, None, None))
+
+    def start_guest(self, subject: Subject, built: Built, memory_mb: int) -> Process:
+        scratch = _make_scratch()
+        home, tmp = str(scratch / "home"), str(scratch / "tmp")
+        path = os.pathsep.join([str(Path(built.location).parent), os.defpath])
+        env = clean_environment(path=path, home=home, tmp=tmp, code=str(scratch / "code"))
+        if os.name == "nt":
+            env |= {"SYSTEMROOT": os.environ["SYSTEMROOT"], "USERPROFILE": home, "TEMP": tmp}
+        command = [built.location, "-m", "twice.guest", str(subject.folder)]
+        try:
+            guest = self._running.start(
+                functools.partial(Child, command, env | subject.framework.env, scratch)
+            )
+        except BaseException:
+            shutil.rmtree(scratch, ignore_errors=True)
+            raise
+        assert isinstance(guest, Child)
+        _limit_memory(guest.pid, memory_mb)
+        return guest
+
+    def close(self) -> None:
+        self._running.close()
+        self._cache.release()
