@@ -8,6 +8,7 @@ import hashlib
 import os
 import re
 import shutil
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -38,6 +39,7 @@ class Cache:
         self.id = digest(str(self.root))
         self._locks = self.root / "twice-locks"
         self._leases: dict[str, BaseFileLock] = {}
+        self._leasing = threading.Lock()
 
     def _lock(self, name: str) -> BaseFileLock:
         try:
@@ -59,13 +61,17 @@ class Cache:
                 notice(f"{label}: waiting for another command that is building it")
             lock.acquire()
         try:
+            self.lease(entry)
+            yield
+        finally:
+            lock.release()
+
+    def lease(self, entry: str) -> None:
+        with self._leasing:
             if entry not in self._leases:
                 lease = self._lock(f"{entry}.{uuid.uuid4().hex}")
                 lease.acquire()
                 self._leases[entry] = lease
-            yield
-        finally:
-            lock.release()
 
     def folder(self, entry: str, label: str, build: Callable[[Path], None]) -> Path:
         """The entry's folder. If it is not ready, `build` fills it from empty."""

@@ -14,7 +14,8 @@ from twice.progress import notice
 from twice.runtime.base import Built, Drift, Process
 from twice.runtime.cache import Cache, digest
 from twice.runtime.child import Child
-from twice.runtime.pins import Pins, pins_of
+from twice.runtime.drift import Resolver
+from twice.runtime.pins import Pins
 from twice.runtime.process import GUEST_CODE, PACKAGE, Running, clean_environment
 from twice.runtime.uv import PYTHON, find_python, uv
 from twice.spec.subject import Subject
@@ -72,10 +73,11 @@ class LocalRuntime:
 
     def __init__(self) -> None:
         self._cache = Cache()
+        self._resolver = Resolver(self._cache)
         self._running = Running()
 
     def build(self, subject: Subject, lock: str, drift: Drift) -> Built:
-        pins = pins_of(subject, lock, self._cache)
+        pins = self._resolver.pins(subject, lock, drift)
         python = _subject_python()
         # A venv holds its own path and its interpreter's, so it is no use once either has changed.
         key = digest(pins.key, self._cache.id, str(python), str(python.stat().st_mtime_ns))

@@ -12,9 +12,12 @@ from packaging.utils import canonicalize_name
 from twice.errors import TwiceError
 from twice.runtime.cache import Cache, digest
 from twice.runtime.locks import resolve
+from twice.runtime.sources import local_path, source_digest
 from twice.runtime.uv import uv
 from twice.spec.files import read_text
 from twice.spec.subject import MAIN_LOCK, Subject
+
+_LOCAL = re.compile(r"(?:-e\s+|\S+\s+@\s+)?((?:\.|/|file:)[^;\[]*?)\s*(?:$|[;\[]|--hash)")
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,13 @@ class Pins:
 
     @property
     def key(self) -> str:
-        """The same for locks that differ only in comments."""
-        return digest(*self.lines)
+        """The same for locks that differ only in comments. It follows the content of local projects."""
+        return digest(*self.lines, *map(source_digest, self._projects()))
+
+    def _projects(self) -> list[Path]:
+        places = (match[1] for line in self.lines if (match := _LOCAL.match(line)))
+        paths = (self.folder / local_path(place) for place in places)
+        return [path.resolve() for path in paths if path.is_dir()]
 
     def install(self, *options: str | Path) -> None:
         """Install exactly these packages. uv checks every hash that is given."""
@@ -47,6 +55,9 @@ class Pins:
             return
         failure = f"{self.label}: its packages did not install. Check its lock, and the way to the index."
         args = ("pip", "install", "--quiet", "--no-deps", "--no-sources", "--requirements", "-", *options)
+        if self._projects():
+            # uv would reuse its last build of a project whose code has changed since.
+            args += ("--no-editable", "--refresh")
         uv(*args, cwd=self.folder, failure=failure, stdin=self.text)
 
     def installed(self, site_packages: Path) -> dict[str, str]:

@@ -1,0 +1,105 @@
+"""The connection to a Docker engine, its failures in our words, and the base image."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import docker
+from docker.errors import APIError, DockerException, NotFound
+from requests import RequestException
+
+from twice.errors import InconclusiveError, TwiceError
+from twice.progress import notice
+
+DEFAULT_BASE = "python:3.11-slim"
+HOMEMADE_BASE = "twice-base:3.11"
+"""What `tools/base_image.py` makes."""
+
+CACHE_LABEL = "twice.cache"
+"""On every image and container of ours: the id of the cache that it was made for."""
+ENTRY_LABEL = "twice.entry"
+"""The cache entry that a command leases while it uses the image or container."""
+
+_ANSWER_SECONDS = 5
+_WORK_SECONDS = 1800
+
+
+class NoDockerError(TwiceError):
+    """There is no engine, or no base image."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(f"{problem}. {remedy}, or use --runtime local.")
+        self.problem, self.remedy = problem, remedy
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str
+    labels: dict[str, str]
+    details: dict[str, Any]
+    """As `docker inspect` gives them."""
+
+
+@contextmanager
+def explained(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except (DockerException, RequestException) as error:
+        said = str(error.explanation if isinstance(error, APIError) else error).strip().rstrip(".")
+        raise InconclusiveError(
+            f"Docker could not {doing}: {said}. Check the engine, or use --runtime local."
+        ) from None
+
+
+def base_names() -> list[str]:
+    """The images that can be the base, best first."""
+    chosen = os.environ.get("TWICE_BASE_IMAGE")
+    return [chosen] if chosen else [DEFAULT_BASE, HOMEMADE_BASE]
+
+
+class Engine:
+    def __init__(self) -> None:
+        try:
+            self.api: Any = docker.from_env(timeout=_ANSWER_SECONDS, max_pool_size=64).api
+            about = self.api.version()
+        except (DockerException, OSError) as error:
+            if "Permission denied" in str(error):
+                raise NoDockerError("This user may not use Docker", "Join the group 'docker'") from None
+            raise NoDockerError("No Docker engine answers", "Start one") from None
+        if about.get("Os") != "linux":
+            raise NoDockerError("Docker does not run Linux containers", "Switch it to them")
+        self.version = str(about["Version"])
+        self.api.timeout = _WORK_SECONDS
+
+    def image(self, name: str) -> Image | None:
+        with explained(f"look for the image {name}"):
+            try:
+                details = self.api.inspect_image(name)
+            except NotFound:
+                return None
+        return Image(details["Id"], (details.get("Config") or {}).get("Labels") or {}, details)
+
+    def base(self) -> Image:
+        """The base image, pulled if none is there."""
+        names = base_names()
+        found = next(filter(None, map(self.image, names)), None) or self._pull(names[0])
+        if not found:
+            problem = f"The base image {names[0]} is not there and cannot be pulled"
+            raise NoDockerError(problem, "Make one with tools/base_image.py, set TWICE_BASE_IMAGE")
+        return found
+
+    def _pull(self, name: str) -> Image | None:
+        try:
+            # A pull can take minutes to find that it has no way to the registry.
+            self.api.timeout = _ANSWER_SECONDS
+            self.api.inspect_distribution(name)
+            self.api.timeout = _WORK_SECONDS
+            notice(f"Pulling {name}, once")
+            self.api.pull(name)
+        except (DockerException, RequestException):
+            return None
+        finally:
+            self.api.timeout = _WORK_SECONDS
+        return self.image(name)
