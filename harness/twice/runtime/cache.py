@@ -87,7 +87,7 @@ class Cache:
     def workspace(self, entry: str, *, keep: bool = False) -> Iterator[Path]:
         """The entry's folder, emptied. It goes at the end, unless all went well and it is to be kept."""
         path = self.root / entry
-        self._remove(path)
+        self.remove(entry)
         path.mkdir()
         try:
             yield path
@@ -96,13 +96,7 @@ class Cache:
             raise
         finally:
             if not keep:
-                self._remove(path)
-
-    @staticmethod
-    def _remove(path: Path) -> None:
-        # The mark goes first, so that a removal which is cut short leaves nothing that looks whole.
-        (path / READY).unlink(missing_ok=True)
-        shutil.rmtree(path, ignore_errors=True)
+                self.remove(entry)
 
     def release(self) -> None:
         while self._leases:
@@ -113,10 +107,6 @@ class Cache:
     def entries(self) -> list[str]:
         found = self.root.iterdir() if self.root.is_dir() else ()
         return sorted(path.name for path in found if _ENTRY.fullmatch(path.name))
-
-    def size(self, entry: str) -> int:
-        walk = os.walk(self.root / entry)
-        return sum(os.lstat(os.path.join(top, name)).st_size for top, _, names in walk for name in names)
 
     def if_unused(self, entry: str, action: Callable[[], object]) -> bool:
         """Do `action` unless a running command builds or uses the entry. None can start to meanwhile."""
@@ -130,5 +120,7 @@ class Cache:
             return False
         return True
 
-    def discard(self, entry: str) -> bool:
-        return self.if_unused(entry, lambda: self._remove(self.root / entry))
+    def remove(self, entry: str) -> None:
+        """The mark goes first, so that a removal which is cut short leaves nothing that looks whole."""
+        (self.root / entry / READY).unlink(missing_ok=True)
+        shutil.rmtree(self.root / entry, ignore_errors=True)

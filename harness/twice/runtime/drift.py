@@ -59,23 +59,24 @@ def _drifted(subject: Subject, lock: str, pins: Pins, overlays: dict[str, Overla
     label = f"{pins.label}{' at its latest' * latest}{' with ' * bool(overlays)}{', '.join(overlays)}"
 
     with tempfile.TemporaryDirectory(prefix="twice-") as name:
-        source, old, overrides = (Path(name, file) for file in ("drift.in", "old.txt", "overrides.txt"))
+        source, output, overrides = (Path(name, file) for file in ("drift.in", "drift.txt", "overrides.txt"))
         source.write_text("\n".join([*lines, *laid]), encoding="utf-8")
         # uv keeps each version in its output file for as long as that version still fits.
-        old.write_text("" if latest else pins.text, encoding="utf-8")
-        options = ["--no-annotate", "--output-file", old.name]
+        output.write_text("" if latest else pins.text, encoding="utf-8")
+        options = ["--no-annotate", "--output-file", output.name]
         options += [f"--upgrade-package={package}" for package in overlays]
         try:
-            text = resolve(source, None, *options, name=label)
+            resolve(source, None, *options, name=label)
         except UvError as conflict:
             if not overlays:
                 raise
             overrides.write_text("\n".join(_forced(o, wanted) for o in overlays.values()), encoding="utf-8")
             try:
-                text = resolve(source, None, *options, "--overrides", overrides.name, name=label)
+                resolve(source, None, *options, "--overrides", overrides.name, name=label)
             except UvError:
                 raise conflict from None
             notice(f"{label}: another package rules that version out. It is installed all the same.")
+        text = output.read_text(encoding="utf-8")
     origins = {name: overlay.origin for name, overlay in overlays.items() if overlay.origin}
     return Pins(label, text, subject.folder, origins)
 

@@ -53,6 +53,10 @@ def explained(doing: str) -> Iterator[None]:
         ) from None
 
 
+def image_tag(entry: str) -> str:
+    return entry.replace("image-", "twice-env:")
+
+
 def base_names() -> list[str]:
     """The images that can be the base, best first."""
     chosen = os.environ.get("TWICE_BASE_IMAGE")

@@ -9,7 +9,7 @@ from docker.errors import DockerException
 
 from twice.progress import notice
 from twice.runtime.cache import Cache, digest
-from twice.runtime.docker.engine import CACHE_LABEL, ENTRY_LABEL, Engine, Image, explained
+from twice.runtime.docker.engine import CACHE_LABEL, ENTRY_LABEL, Engine, Image, explained, image_tag
 from twice.runtime.docker.layer import INTERPRETER, Target, stage, write_layer
 from twice.runtime.docker.load import add_layer
 from twice.runtime.pins import Pins, requirement_lines
@@ -64,7 +64,8 @@ class Images:
         return self._get(digest(self._inputs, pins.key, below.key if below else ""), pins.label, build)
 
     def _get(self, key: str, label: str, build: Callable[[str, str], None]) -> Image:
-        entry, tag = f"image-{key}", f"twice-env:{key}"
+        entry = f"image-{key}"
+        tag = image_tag(entry)
         with self._cache.using(entry, label), explained(f"build the image for {label}"):
             if not (image := self._engine.image(tag)):
                 build(entry, tag)

@@ -64,16 +64,19 @@ def _saved_layers(engine: Engine, image: Image, folder: Path) -> list[Path]:
     return layers
 
 
-def add_layer(engine: Engine, parent: Image, layer: Path, tag: str, labels: Mapping[str, str]) -> None:
+def layer_id(layer: Path) -> str:
     with layer.open("rb") as file:
-        layer_id = f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+
+
+def add_layer(engine: Engine, parent: Image, layer: Path, tag: str, labels: Mapping[str, str]) -> None:
     below, settings = parent.details["RootFS"]["Layers"], parent.details["Config"]
     config = {
         "architecture": parent.details["Architecture"],
         "os": "linux",
         "created": datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         "config": {"User": settings["User"], "Env": settings.get("Env"), "Labels": dict(labels)},
-        "rootfs": {"type": "layers", "diff_ids": [*below, layer_id]},
+        "rootfs": {"type": "layers", "diff_ids": [*below, layer_id(layer)]},
         "history": [{"created_by": "twice"}] * (len(below) + 1),
     }
     encoded = json.dumps(config).encode()
