@@ -12,6 +12,12 @@ from twice.server.wire.writing import named_event, pieces, reply_id
 
 NAME = "anthropic"
 HEARTBEAT = named_event("ping")
+PARTS: dict[str, tuple[str, ...]] = {
+    "output": ("content", "message.content"),
+    # An empty reply has no block, so there is no text to take out of it.
+    "text": (),
+    "usage": ("usage", "message.usage"),
+}
 
 _TYPE_OF_STATUS = {
     401: "authentication_error",
@@ -124,6 +130,10 @@ def error(status: int, message: str, code: str | None) -> Json:
     general = "api_error" if status >= 500 else "invalid_request_error"
     kind = _TYPE_OF_CODE.get(code or "") or _TYPE_OF_STATUS.get(status, general)
     return {"type": "error", "error": {"type": kind, "message": message}}
+
+
+def error_with_wait(status: int, message: str, code: str | None, seconds: float) -> Json:
+    return error(status, f"{message} Please try again in {seconds:g}s.", code)
 
 
 def stream_error(asked: Conversation, status: int, message: str, code: str | None) -> bytes:

@@ -22,6 +22,8 @@ class Wire(Protocol):
     NAME: str
     HEARTBEAT: bytes
     """A keep-alive inside a stream."""
+    PARTS: dict[str, tuple[str, ...]]
+    """Where `output`, `text` and `usage` are in a reply or an event: dotted paths, which pass through lists."""
 
     def serves(self, path: str) -> bool:
         """Whether a POST to this path (no run prefix, no query) is a request of this API."""
@@ -34,6 +36,9 @@ class Wire(Protocol):
     def stream(self, asked: Conversation, reply: Reply) -> Stream: ...
 
     def error(self, status: int, message: str, code: str | None) -> dict[str, Any]: ...
+
+    def error_with_wait(self, status: int, message: str, code: str | None, seconds: float) -> dict[str, Any]:
+        """An error whose body says when to try again."""
 
     def stream_error(self, asked: Conversation, status: int, message: str, code: str | None) -> bytes:
         """The event that reports an error inside a stream."""

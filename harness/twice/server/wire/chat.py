@@ -10,6 +10,11 @@ from twice.server.wire.writing import CREATED, event, pieces, reply_id
 
 NAME = "chat"
 HEARTBEAT = b": keep-alive\n\n"
+PARTS: dict[str, tuple[str, ...]] = {
+    "output": ("choices",),
+    "text": ("choices.message.content", "choices.delta.content"),
+    "usage": ("usage",),
+}
 
 ROLES: dict[str, Literal["system", "user", "assistant", "tool"]] = {
     "system": "system",
@@ -103,6 +108,7 @@ def stream(asked: Conversation, reply: Reply) -> Stream:
 
 
 error = openai_errors.error
+error_with_wait = openai_errors.error_with_wait
 
 
 def stream_error(asked: Conversation, status: int, message: str, code: str | None) -> bytes:

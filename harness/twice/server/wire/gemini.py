@@ -15,6 +15,11 @@ from twice.server.wire.writing import event, letters, pieces, reply_id
 NAME = "gemini"
 # The official client takes an SSE comment for JSON and fails, so a keep-alive is an empty line.
 HEARTBEAT = b"\n"
+PARTS: dict[str, tuple[str, ...]] = {
+    "output": ("candidates",),
+    "text": ("candidates.content.parts.text",),
+    "usage": ("usageMetadata",),
+}
 
 _PATH = re.compile(r"(?:.*/)?models/(?P<model>.+):(?P<method>generateContent|streamGenerateContent)")
 _STATUS_OF_HTTP = {
@@ -156,6 +161,11 @@ def error(status: int, message: str, code: str | None) -> Json:
     general = "INTERNAL" if status >= 500 else "INVALID_ARGUMENT"
     name = _STATUS_OF_CODE.get(code or "") or _STATUS_OF_HTTP.get(status, general)
     return {"error": {"code": status, "message": message, "status": name}}
+
+
+def error_with_wait(status: int, message: str, code: str | None, seconds: float) -> Json:
+    info = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{seconds:g}s"}
+    return {"error": error(status, message, code)["error"] | {"details": [info]}}
 
 
 def stream_error(asked: Conversation, status: int, message: str, code: str | None) -> bytes:

@@ -13,3 +13,7 @@ def error(status: int, message: str, code: str | None) -> Json:
     else:
         kind = "server_error" if status >= 500 else "invalid_request_error"
     return {"error": {"message": message, "type": kind, "param": None, "code": code or _CODES.get(status)}}
+
+
+def error_with_wait(status: int, message: str, code: str | None, seconds: float) -> Json:
+    return error(status, f"{message} Please try again in {seconds:g}s.", code)

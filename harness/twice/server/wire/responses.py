@@ -13,6 +13,11 @@ from twice.server.wire.writing import CREATED, letters, named_event, pieces, rep
 
 NAME = "responses"
 HEARTBEAT = b": keep-alive\n\n"
+PARTS: dict[str, tuple[str, ...]] = {
+    "output": ("output", "response.output"),
+    "text": ("output.content.text", "response.output.content.text", "item.content.text", "part.text", "text"),
+    "usage": ("usage", "response.usage"),
+}
 
 Event = tuple[str, Json]
 # An error does not know how many events went before it, so it is numbered past any scripted reply.
@@ -103,6 +108,7 @@ def stream(asked: Conversation, reply: Reply) -> Stream:
 
 
 error = openai_errors.error
+error_with_wait = openai_errors.error_with_wait
 
 
 def stream_error(asked: Conversation, status: int, message: str, code: str | None) -> bytes:
@@ -110,6 +116,16 @@ def stream_error(asked: Conversation, status: int, message: str, code: str | Non
     return named_event(
         "error", sequence_number=_LATE, code=found["code"] or found["type"], message=message, param=None
     )
+
+
+def failed(asked: Conversation, status: int, message: str) -> Json:
+    """A response that was accepted and then failed. Only this API has one, and only with a few codes."""
+    code = "rate_limit_exceeded" if status == 429 else "server_error" if status >= 500 else "invalid_prompt"
+    return _response(asked, "failed") | {"error": {"code": code, "message": message}}
+
+
+def stream_failed(asked: Conversation, status: int, message: str) -> bytes:
+    return named_event("response.failed", sequence_number=_LATE, response=failed(asked, status, message))
 
 
 def _response(asked: Conversation, status: str) -> Json:
