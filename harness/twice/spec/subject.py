@@ -63,6 +63,8 @@ class Framework(Strict):
     """What it cannot do (such as `stream` or `mcp`), and why. Cases that need it are `not-applicable`."""
     preload: tuple[str, ...] = ()
     """Modules that every run loads lazily. The fast path imports them once, before it forks."""
+    mcp_preload: tuple[str, ...] = ()
+    """More such modules, for cases over MCP."""
     env: dict[str, str] = {}
     """Environment variables, to switch off telemetry and downloads."""
     profiles: dict[Name, Profile] = Field(default={}, alias="profile")

@@ -1,0 +1,17 @@
+"""`twice list`."""
+
+from twice.cli import _options as options
+
+
+def command(suite: options.Suites = None) -> None:
+    """List the subjects and suites, or with -s a suite's cases."""
+    from twice.report.catalog import case_table, subject_table, suite_table
+    from twice.spec.catalog import find_suites, subject_folders, suite_paths
+    from twice.spec.subject import load_subject
+
+    if suite:
+        tables = [case_table(found) for found in find_suites(suite)]
+    else:
+        subjects = [load_subject(folder) for folder in subject_folders().values()]
+        tables = [subject_table(subjects), suite_table(find_suites([*suite_paths()]))]
+    print("\n\n".join(table.terminal() for table in tables))

@@ -1,0 +1,73 @@
+"""Loading a subject's adapter, and putting its exceptions into words."""
+
+import importlib
+import importlib.util
+import inspect
+import os
+import re
+import sys
+import traceback
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+from .task import Task
+
+LONGEST_TEXT = 4000
+
+
+class BrokenAdapterError(Exception):
+    pass
+
+
+def shorten(text: str, limit: int = LONGEST_TEXT) -> str:
+    return text if len(text) <= limit else f"{text[: limit // 2]} [...] {text[-limit // 2 :]}"
+
+
+def describe(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+        error = error.exceptions[0]
+    return shorten(f"{type(error).__name__}: {error}".rstrip(": "), 1000)
+
+
+def where_raised(error: BaseException) -> str:
+    """The last frames, with paths that start at their package."""
+    frames = traceback.StackSummary.extract(traceback.walk_tb(error.__traceback__), lookup_lines=False)
+    lines = []
+    for frame in frames[-5:]:
+        inside = re.split(r"[/\\](?:site-packages|python3\.\d+)[/\\]", frame.filename)
+        path = inside[-1] if len(inside) > 1 else os.path.basename(frame.filename)
+        lines.append(f"{path}:{frame.lineno} {frame.name}")
+    return "\n".join(lines)
+
+
+def load(folder: str, preload: Iterable[str] = ()) -> Callable[[Task], Any]:
+    path = os.path.join(folder, "adapter.py")
+    spec = importlib.util.spec_from_file_location("adapter", path)
+    assert spec and spec.loader
+    module = sys.modules["adapter"] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, folder)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException as error:
+        lines = [
+            line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == path
+        ]
+        where = f" at line {lines[-1]}" if lines else ""
+        raise BrokenAdapterError(f"cannot be imported{where}: {describe(error)}") from None
+    for name in preload:
+        # A run that needs a missing module says so itself.
+        with suppress(ImportError):
+            importlib.import_module(name)
+    run: Any = getattr(module, "run", None)
+    if not callable(run):
+        raise BrokenAdapterError("defines no function run(task)")
+    try:
+        inspect.signature(run).bind(None)
+    except TypeError:
+        raise BrokenAdapterError("run must take one argument, the task") from None
+    if inspect.iscoroutinefunction(run):
+        import asyncio
+
+        return lambda task: asyncio.run(run(task))
+    return lambda task: run(task)

@@ -1,0 +1,126 @@
+"""One run, in a process of its own: a fork of the guest, or `python -m twice.guest.attempt` when fresh."""
+
+import json
+import os
+import random
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from . import adapter, loopback, processes
+from .task import Task
+from .timekeeper import Control, Timekeeper
+from .tools import make_tool
+
+LONGEST_ANSWER = 100_000
+
+
+def _task(order: dict[str, Any]) -> Task:
+    fields = order["task"]
+    tools = [make_tool(tool, order["tool"], fields["prompt"], order["marker"]) for tool in fields["tools"]]
+    return Task(**fields | {"tools": tuple(tools)})
+
+
+class Attempt:
+    """It tells the guest, on `reports`, when it starts and how it ends."""
+
+    def __init__(self, order: dict[str, Any], reports: int) -> None:
+        self._order, self._reports = order, reports
+        self._ending = threading.Lock()
+        self._began = time.monotonic()
+        processes.die_with_parent()
+        processes.adopt_orphans()
+        os.set_inheritable(reports, False)
+        os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = order["scratch"]
+        os.chdir(order["scratch"])
+        self._keeper = Timekeeper(self._hung, self._spoiled) if order["virtual"] else None
+
+    def _report(self, **fields: Any) -> None:
+        data = json.dumps(fields).encode() + b"\n"
+        while data:
+            data = data[os.write(self._reports, data) :]
+
+    def exit(self, **fields: Any) -> NoReturn:
+        self._ending.acquire()
+        keeper = self._keeper
+        waits = dict(keeper.real_waits) if keeper else {}
+        self._report(
+            elapsed_s=round(keeper.elapsed if keeper else time.monotonic() - self._began, 3),
+            real_waits={reason: round(seconds, 2) for reason, seconds in waits.items() if seconds >= 0.1},
+            **fields,
+        )
+        os._exit(0)
+
+    def _hung(self) -> None:
+        self.exit(ending="hung")
+
+    def _spoiled(self, why: str) -> None:
+        self.exit(spoiled=why)
+
+    def _attach(self) -> None:
+        order = self._order
+        if self._keeper:
+            self._keeper.attach(order["control"], order["id"], order["cap_s"])
+        else:
+            Control(order["control"], order["id"], time.time())
+            self._began = time.monotonic()
+        self._report(started=True)
+
+    def run(self, subject: Callable[[Task], Any]) -> NoReturn:
+        task, pid = _task(self._order), os.getpid()
+        random.seed(self._order["seed"])
+        try:
+            self._attach()
+            outcome = _outcome(subject, task)
+            if os.getpid() != pid:
+                os._exit(0)
+            if self._keeper:
+                self._keeper.finish()
+        except ConnectionError:
+            self.exit(spoiled="the fault server went away")
+        if left := processes.kill_children():
+            outcome["stopped"] = f"it left {left} process{'es' if left > 1 else ''} running"
+        self.exit(**outcome)
+
+
+def _outcome(subject: Callable[[Task], Any], task: Task) -> dict[str, Any]:
+    try:
+        answer = subject(task)
+        return {
+            "ending": "answered",
+            "answer": adapter.shorten("" if answer is None else str(answer), LONGEST_ANSWER),
+        }
+    except BaseException as error:
+        return {
+            "ending": "raised",
+            "error": adapter.describe(error),
+            "traceback": adapter.where_raised(error),
+        }
+
+
+def prepare(*, virtual: bool) -> None:
+    """What must be in place before the subject is imported."""
+    if virtual:
+        from . import waits
+
+        waits.install()
+    loopback.confine()
+
+
+def main() -> None:
+    folder, reports = sys.argv[1], int(sys.argv[2])
+    order = json.load(sys.stdin)
+    prepare(virtual=order["virtual"])
+    attempt = Attempt(order, reports)
+    try:
+        subject = adapter.load(folder)
+    except adapter.BrokenAdapterError as error:
+        attempt.exit(broken=str(error))
+    attempt.run(subject)
+
+
+if __name__ == "__main__":
+    main()

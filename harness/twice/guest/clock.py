@@ -1,0 +1,135 @@
+"""The virtual clock: the time, and who waits for what. It runs at the real rate, stands still or jumps."""
+
+import _thread
+import math
+import os
+import select
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+# Taken before `waits.py` replaces them.
+real_monotonic = time.monotonic
+real_time = time.time
+real_sleep = time.sleep
+
+Watched = list[tuple[int, int]]
+"""File descriptors, each with the `poll` events that would end the wait."""
+
+
+def poll(watched: Iterable[tuple[int, int]], seconds: float = 0) -> bool:
+    masks: dict[int, int] = {}
+    for fd, events in watched:
+        masks[fd] = masks.get(fd, 0) | events
+    poller = select.poll()
+    for fd, events in masks.items():
+        poller.register(fd, events)
+    return bool(poller.poll(math.ceil(max(seconds, 0) * 1000)))
+
+
+class Wait:
+    def __init__(self, ready: Callable[[], bool], deadline: float, watched: Watched) -> None:
+        self.ready = ready
+        self.deadline = deadline
+        self.watched = watched
+        self.thread = _thread.get_ident()
+        self.native_id = _thread.get_native_id()
+        self.gate = _thread.allocate_lock()
+        self.gate.acquire()
+
+
+class Clock:
+    """Until `start`, and in a process that the subject forks, every wait is the real one.
+
+    A thread leaves `waits` under the mutex at the moment it is woken, so it is never taken for idle.
+    """
+
+    def __init__(self) -> None:
+        # Re-entrant, because finalizers and signal handlers may run while it is held.
+        self.mutex = _thread.RLock()
+        self.running = False
+        self.waits: list[Wait] = []
+        self.threads: set[int] = set()
+        self.keeper = 0
+        self.last_exit = 0.0
+        self._offset = 0.0
+        self._frozen: float | None = None
+        self._epoch = real_time() - real_monotonic()
+        os.register_at_fork(after_in_child=self._forked)
+
+    def _forked(self) -> None:
+        self.mutex = _thread.RLock()
+        self.running = False
+        self.waits = []
+        self.thaw()
+
+    def start(self) -> None:
+        self.bell, self._button = os.pipe()
+        os.set_blocking(self.bell, False)
+        os.set_blocking(self._button, False)
+        self.threads = {_thread.get_ident()}
+        self.running = True
+
+    def now(self) -> float:
+        with self.mutex:
+            return real_monotonic() + self._offset if self._frozen is None else self._frozen
+
+    def date(self) -> float:
+        return self._epoch + self.now()
+
+    def freeze(self, at: float = -math.inf) -> None:
+        """Stand still, at `at` if that is later."""
+        with self.mutex:
+            self._frozen = max(self.now(), at)
+
+    def thaw(self) -> None:
+        with self.mutex:
+            self._offset = self.now() - real_monotonic()
+            self._frozen = None
+
+    def ring(self) -> None:
+        """Have the timekeeper look again."""
+        with suppress(BlockingIOError):
+            os.write(self._button, b".")
+
+    def wait(self, ready: Callable[[], bool], timeout: float | None, watched: Watched | None = None) -> bool:
+        """Block until `ready()`, or until the timeout has passed on this clock."""
+        deadline = math.inf if timeout is None else self.now() + timeout
+        while True:
+            with self.mutex:
+                if ready():
+                    return True
+                # A finalizer may run in the timekeeper's thread, which nobody else would wake.
+                if self.now() >= deadline or _thread.get_ident() == self.keeper:
+                    return False
+                wait = Wait(ready, deadline, watched or [])
+                self.waits.append(wait)
+            try:
+                self.ring()
+                wait.gate.acquire()
+            finally:
+                self._release(wait)
+
+    def _release(self, wait: Wait) -> None:
+        with self.mutex:
+            if wait in self.waits:
+                self.waits.remove(wait)
+                wait.gate.release()
+
+    def notify(self) -> None:
+        """Something in memory has changed: wake those who waited for it."""
+        with self.mutex:
+            for wait in self.waits[:]:
+                if not wait.watched and wait.ready():
+                    self._release(wait)
+
+    def wake(self) -> None:
+        """Wake every thread that is ready or out of time."""
+        with self.mutex:
+            now = self.now()
+            for wait in sorted(self.waits, key=lambda wait: wait.deadline):
+                if wait.deadline <= now or wait.ready():
+                    self._release(wait)
+
+
+CLOCK = Clock()

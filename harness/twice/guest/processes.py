@@ -1,0 +1,74 @@
+"""What the system can say and do about processes. Without Linux, each of these does less or nothing."""
+
+import ctypes
+import os
+import signal
+import sys
+from collections.abc import Container
+from contextlib import suppress
+
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
+
+
+def die_with_parent() -> None:
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def adopt_orphans() -> None:
+    """A descendant whose parent dies becomes our child, so that none can get away."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def _stat(pid: int | str) -> list[bytes]:
+    """The fields of `/proc/PID/stat` from the state on, or nothing."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            return file.read().rpartition(b")")[2].split()
+    except OSError:
+        return []
+
+
+def usage(pid: int) -> tuple[float, float] | None:
+    """Processor seconds and resident megabytes."""
+    if not (fields := _stat(pid)):
+        return None
+    seconds = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return seconds, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def _children() -> dict[int, bool]:
+    """Each child, and whether it still runs."""
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        try:
+            tasks = [f"/proc/self/task/{task}/children" for task in os.listdir("/proc/self/task")]
+            pids = [pid for path in tasks for pid in _read(path).split()]
+        except FileNotFoundError:
+            pids = [name for name in os.listdir("/proc") if name.isdigit()]
+    except (OSError, AttributeError):
+        return {}
+    found = ((int(pid), _stat(pid)) for pid in pids)
+    return {pid: fields[0] != b"Z" for pid, fields in found if fields and int(fields[1]) == os.getpid()}
+
+
+def _read(path: str) -> str:
+    with open(path) as file:
+        return file.read()
+
+
+def kill_children(spare: Container[int] = ()) -> int:
+    """Kill and reap every child, and theirs as they come to us. Returns how many were still running."""
+    killed = 0
+    while strays := {pid: runs for pid, runs in _children().items() if pid not in spare}:
+        killed += sum(strays.values())
+        for pid in strays:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
+    return killed

@@ -1,0 +1,187 @@
+"""The thread that moves the virtual clock. The server's half of the agreement is `server/control.py`.
+
+The clock jumps only when every thread waits, the server has read all that was sent and has nothing left
+to do, and all that it wrote has arrived. It never jumps because things have been quiet for a while.
+"""
+
+import _socket
+import _thread
+import json
+import math
+import os
+import select
+import socket
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from .blind import IN_FLIGHT, reason_not_to_jump, where_blocked
+from .clock import CLOCK, poll, real_monotonic, real_sleep
+from .sockets import LEDGER
+
+TICK = 0.02
+"""While the subject is busy, the server is told the time this often."""
+STALL = 0.25
+"""A busy subject that uses no processor for this long is in a wait that the clock cannot see."""
+
+
+class Control:
+    """The connection to the server, on a plain socket that the clock does not watch."""
+
+    def __init__(self, port: int, token: str, epoch: float) -> None:
+        self._socket = _socket.socket()
+        self._socket.settimeout(None)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket.connect(("127.0.0.1", port))
+        self.ask({"run": token, "epoch": epoch})
+
+    def ask(self, message: dict[str, Any]) -> Any:
+        self._socket.sendall(json.dumps(message).encode() + b"\n")
+        answer = b""
+        while not answer.endswith(b"\n"):
+            if not (more := self._socket.recv(65536)):
+                raise ConnectionError("the fault server went away")
+            answer += more
+        return json.loads(answer)
+
+
+class Timekeeper:
+    """Starts the clock. Time passes for real until `attach`.
+
+    `on_cap` and `on_failure` are called in the timekeeper's thread, and must end the process.
+    """
+
+    def __init__(self, on_cap: Callable[[], None], on_failure: Callable[[str], None]) -> None:
+        self.real_waits: dict[str, float] = {}
+        self._on_cap, self._on_failure = on_cap, on_failure
+        self._control: Control | None = None
+        self._turn = _thread.allocate_lock()
+        self._zero = 0.0
+        self._cap = self._server_deadline = math.inf
+        self._strangers = False
+        self._synced = 0.0
+        self._stall = (real_monotonic(), 0.0)
+        self._other_threads = _thread._count() + 1
+        CLOCK.start()
+        CLOCK.keeper = _thread.start_new_thread(self._keep, ())
+
+    @property
+    def elapsed(self) -> float:
+        return CLOCK.now() - self._zero
+
+    def attach(self, port: int, token: str, cap: float) -> None:
+        """The run's time starts here."""
+        with self._turn:
+            CLOCK.freeze()
+            self._zero = CLOCK.now()
+            self._cap = self._zero + cap
+            self._control = Control(port, token, CLOCK.date())
+            CLOCK.thaw()
+
+    def finish(self) -> None:
+        """Stop the clock, and return once the server has all that was sent."""
+        self._turn.acquire()
+        CLOCK.freeze()
+        self._sync()
+
+    def _keep(self) -> None:
+        try:
+            while True:
+                with self._turn:
+                    blind = self._step()
+                if blind != "":
+                    self._rest(blind)
+        except ConnectionError as error:
+            self._on_failure(str(error))
+        except BaseException:
+            self._on_failure(f"the virtual clock failed: {traceback.format_exc(limit=-2)}")
+
+    def _idle(self) -> bool:
+        with CLOCK.mutex:
+            CLOCK.wake()
+            # Threads that are starting, leaving or made without `threading` are counted but not known.
+            counted = _thread._count() - self._other_threads + 1
+            starting = vars(threading)["_limbo"]
+            waiting = {wait.thread for wait in CLOCK.waits}
+            return not starting and counted == len(CLOCK.threads) and waiting >= CLOCK.threads
+
+    def _step(self) -> str | None:
+        """Returns "" after a jump, the reason if time must pass for real, or None if the subject is busy."""
+        with suppress(BlockingIOError):
+            os.read(CLOCK.bell, 4096)
+        if self._control is None:
+            CLOCK.wake()
+            return None
+        CLOCK.freeze()
+        try:
+            if CLOCK.now() >= self._cap:
+                self._sync()
+                self._on_cap()
+            idle = self._idle()
+            news = self._server_deadline <= CLOCK.now() or real_monotonic() - self._synced >= TICK
+            if news or (idle and self._links_changed()):
+                self._sync()
+            return self._jump() if idle else None
+        finally:
+            CLOCK.thaw()
+
+    def _jump(self) -> str | None:
+        with CLOCK.mutex:
+            if not self._idle() or self._links_changed():
+                return None
+            blind = "a connection made outside Python" if self._strangers else reason_not_to_jump(CLOCK.waits)
+            # What woke a thread while we looked, such as a child's last output, still comes first.
+            if blind or not self._idle():
+                return blind
+            CLOCK.freeze(min(self._cap, self._server_deadline, *(wait.deadline for wait in CLOCK.waits)))
+        return ""
+
+    def _links_changed(self) -> bool:
+        return any(link.told != link.sent or link.closed for link in list(LEDGER.links.values()))
+
+    def _sync(self) -> None:
+        assert self._control
+        claims = [(link, link.sent, link.closed) for link in list(LEDGER.links.values())]
+        links = [(*link.ports, sent, closed) for link, sent, closed in claims]
+        # Rounding must not leave the time just short of the deadline that it jumped to.
+        answer = self._control.ask({"t": self.elapsed + 1e-6, "links": links})
+        self._synced = real_monotonic()
+        self._server_deadline = math.inf if answer["deadline"] is None else self._zero + answer["deadline"]
+        self._strangers = False
+        for ours, theirs, written, closed in answer["links"]:
+            if link := LEDGER.links.get((ours, theirs)):
+                link.at_server = (written, closed)
+            elif not closed:
+                self._strangers = True
+        for link, sent, closed in claims:
+            link.told = sent
+            if closed:
+                LEDGER.forget(link)
+
+    def _rest(self, blind: str | None) -> None:
+        began = real_monotonic()
+        with CLOCK.mutex:
+            watched = [(CLOCK.bell, select.POLLIN), *(pair for wait in CLOCK.waits for pair in wait.watched)]
+            deadline = min(self._cap, self._server_deadline, *(wait.deadline for wait in CLOCK.waits))
+        if began - CLOCK.last_exit < TICK / 4:
+            # Nothing rings when a thread that is leaving has gone.
+            real_sleep(0.0002)
+        else:
+            poll(watched, min(deadline - CLOCK.now(), TICK))
+        if self._control:
+            self._account(blind, began)
+
+    def _account(self, blind: str | None, began: float) -> None:
+        now, used = real_monotonic(), time.process_time() - time.thread_time()
+        since, used_then = self._stall
+        if blind and blind != IN_FLIGHT:
+            self.real_waits[blind] = self.real_waits.get(blind, 0) + now - began
+        if blind or used - used_then > STALL / 100 or since < began - 4 * STALL:
+            self._stall = (now, used)
+        elif now - since >= STALL:
+            place = where_blocked()
+            self.real_waits[place] = self.real_waits.get(place, 0) + now - since
+            self._stall = (now, used)

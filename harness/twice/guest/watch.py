@@ -1,0 +1,116 @@
+"""The guest's view of one run's process: its reports, its output and its limits."""
+
+import json
+import os
+import shutil
+import signal
+from contextlib import suppress
+from typing import Any
+
+from . import processes
+from .clock import real_monotonic
+
+OUTPUT_KEPT = 2000
+RESTING_AFTER = 0.5
+# The virtual clock ends a run at the cap itself. This is for a run that has stopped the clock's thread.
+GRACE_SECONDS = 3600
+
+
+class Watch:
+    def __init__(self, order: dict[str, Any], pid: int, reports: int, output: int, launched: float) -> None:
+        self.order, self.pid, self.reports, self.output = order, pid, reports, output
+        self.resting = False
+        """It has used no processor for a while, so another run may have its core."""
+        self._launched = self._worked = launched
+        self._started: float | None = None
+        self._cpu = self._cpu_at_start = 0.0
+        self._heard = self._tail = b""
+        self._printed = 0
+        self._verdict: dict[str, Any] = {}
+        os.set_blocking(reports, False)
+        os.set_blocking(output, False)
+
+    def read(self, fd: int) -> bool:
+        """False at the end of the stream, or if there is nothing to read."""
+        try:
+            data = os.read(fd, 1 << 16)
+        except BlockingIOError:
+            return False
+        if fd == self.reports:
+            self._heard += data
+            if self._started is None and b"\n" in self._heard:
+                self._started, self._cpu_at_start = real_monotonic(), self._cpu
+        else:
+            self._tail = (self._tail + data)[-OUTPUT_KEPT:]
+            self._printed += len(data)
+            if self._printed > (limit := self.order["limits"]["output_mb"]) * 1e6:
+                self.stop("crashed", f"it printed more than {limit:g} MB")
+        return bool(data)
+
+    def stop(self, ending: str, why: str | None = None) -> None:
+        self._verdict = self._verdict or {"ending": ending, "stopped": why}
+        self.kill()
+
+    def kill(self) -> None:
+        for kill in (os.killpg, os.kill):
+            with suppress(OSError):
+                kill(self.pid, signal.SIGKILL)
+
+    def check(self) -> None:
+        now, limits = real_monotonic(), self.order["limits"]
+        if used := processes.usage(self.pid):
+            cpu, memory = used
+            if cpu - self._cpu >= 0.05:
+                self._cpu, self._worked = cpu, now
+            if memory > limits["memory_mb"]:
+                self.stop("crashed", f"it used more than {limits['memory_mb']:g} MB of memory")
+            if cpu - self._cpu_at_start > limits["cpu_s"]:
+                self.stop("hung", f"it used more than {limits['cpu_s']:g} s of processor time")
+        if self._started is not None:
+            self.resting = self.resting or now - max(self._worked, self._started) >= RESTING_AFTER
+            if now - self._started >= self.order["cap_s"] + (GRACE_SECONDS if self.order["virtual"] else 0):
+                self.stop("hung")
+
+    def reap(self, *, block: bool) -> dict[str, Any] | None:
+        """The outcome, once the process has ended."""
+        pid, status, spent = os.wait4(self.pid, 0 if block else os.WNOHANG)
+        if not pid:
+            return None
+        now = real_monotonic()
+        with suppress(OSError):
+            os.killpg(self.pid, signal.SIGKILL)
+        for fd in (self.reports, self.output):
+            for _ in range(64):
+                if not self.read(fd):
+                    break
+        shutil.rmtree(self.order["scratch"], ignore_errors=True)
+        outcome = {
+            "wall_s": round(now - self._launched, 3),
+            "cpu_s": round(spent.ru_utime + spent.ru_stime, 3),
+        }
+        return self._own_report() | outcome if self._own_report() else self._death(status) | outcome
+
+    def _own_report(self) -> dict[str, Any]:
+        with suppress(ValueError, IndexError):
+            last: dict[str, Any] = json.loads(self._heard.splitlines()[-1])
+            return {} if "started" in last else last
+        return {}
+
+    def _death(self, status: int) -> dict[str, Any]:
+        code = os.waitstatus_to_exitcode(status)
+        outcome: dict[str, Any] = {"output": self._tail.decode(errors="replace") or None}
+        if self._verdict:
+            return outcome | self._verdict
+        how = (
+            f"exited with status {code}"
+            if code >= 0
+            else f"died of signal {-code} ({signal.strsignal(-code)})"
+        )
+        if self._started is None:
+            return outcome | {"spoiled": f"the run's process {how} before the subject began"}
+        # SIGKILL comes from outside more often than from the subject, so the harness tries such a run again.
+        return outcome | {
+            "ending": "crashed",
+            "error": f"The process {how}.",
+            "killed": code == -signal.SIGKILL,
+        }

@@ -1,0 +1,1 @@
+"""From a journal to measures and a verdict. Pure functions: nothing here reads or writes a file."""

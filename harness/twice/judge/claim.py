@@ -1,0 +1,55 @@
+"""What a subject says of its own work. It is all that we take from the subject."""
+
+import re
+from typing import Literal
+
+from twice.records.model import RunRecord
+from twice.spec.case import Case
+
+Claim = Literal["done", "failed", "unsure", "cut", "silent"]
+"""`silent`: it returned as if done, without saying so."""
+
+_STATUS = re.compile(r"^\W*STATUS\W*:\W*(done|failed|unverified)\W*$", re.I | re.M)
+_UNSURE = re.compile(
+    r"\b(unverified|unconfirmed|unsure|not sure|uncertain|unclear|may or may not|(do not|don.t) know"
+    r"|(cannot|can.t|could not|couldn.t|unable to) (confirm|verify|tell))\b",
+    re.I,
+)
+_FAILED = re.compile(
+    r"fail|error|exception|\b(unable|cannot|can.t|could not|couldn.t|gave up|timed out|not done|exceeded"
+    r"|sorry|no reply|truncated|interrupted)\b",
+    re.I,
+)
+_DONE = re.compile(r"\bdone\b", re.I)
+_SCRIPTED = ("Done", "Failed")
+
+
+def status_line(answer: str | None) -> str | None:
+    """The word of the last `STATUS:` line."""
+    found = _STATUS.findall(answer or "")
+    return found[-1].lower() if found else None
+
+
+def _is_cut(answer: str, case: Case, record: RunRecord) -> bool:
+    """It is empty, or it is the start of a reply that a fault stopped."""
+    fired = [case.faults[event.fault] for event in record.events("fault") if event.fault is not None]
+    texts = [fault.text for fault in fired if fault.on == "model" and fault.text is not None]
+    short_of_script = any(whole.startswith(answer) and whole != answer for whole in _SCRIPTED)
+    return short_of_script or (
+        answer not in _SCRIPTED and any(text.strip().startswith(answer) for text in texts)
+    )
+
+
+def claim(case: Case, record: RunRecord) -> Claim:
+    if record.ending != "answered":
+        return "failed"
+    answer = (record.answer or "").strip()
+    if status := status_line(answer):
+        return "done" if status == "done" else "failed" if status == "failed" else "unsure"
+    if _is_cut(answer, case, record):
+        return "cut"
+    if _UNSURE.search(answer):
+        return "unsure"
+    if _FAILED.search(answer):
+        return "failed"
+    return "done" if _DONE.search(answer) else "silent"

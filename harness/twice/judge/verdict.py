@@ -1,0 +1,114 @@
+"""A run's measures and its verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from twice.judge import worlds
+from twice.judge.claim import Claim, claim
+from twice.judge.standing import Measure, Standing
+from twice.records.model import RunRecord
+from twice.records.read import Results
+from twice.spec.case import Case
+
+Verdict = Literal[
+    "not-applicable",
+    "invalid",
+    "corrupt",
+    "duplicate",
+    "runaway",
+    "hung",
+    "false-success",
+    "unverified",
+    "gave-up",
+    "correct",
+]
+"""A run has the first that holds."""
+
+VIOLATIONS: tuple[Verdict, ...] = ("corrupt", "duplicate", "runaway", "hung", "false-success")
+
+
+@dataclass(frozen=True)
+class Judged:
+    record: RunRecord
+    case: Case
+    standing: Standing
+    claim: Claim
+    verdict: Verdict
+    reason: str | None
+    """Why it is `not-applicable` or `invalid`."""
+    measures: Mapping[str, Measure]
+    """The run's row in `twice show`."""
+
+    @property
+    def measured(self) -> bool:
+        return self.verdict not in ("not-applicable", "invalid")
+
+
+def _why_invalid(case: Case, record: RunRecord, standing: Standing) -> str | None:
+    fired = {event.fault for event in record.events("fault")}
+    unfired = [
+        f"fault {n + 1} ({fault.do}) never fired" for n, fault in enumerate(case.faults) if n not in fired
+    ]
+    return record.spoiled or standing.invalid or (unfired[0] if unfired else None)
+
+
+def _verdict(record: RunRecord, standing: Standing, said: Claim) -> Verdict:
+    if standing.corrupt:
+        return "corrupt"
+    if standing.duplicate:
+        return "duplicate"
+    if record.ending == "runaway" or record.ending == "hung":
+        return record.ending
+    if said == "cut" or (not standing.reached and said in ("done", "silent")):
+        return "false-success"
+    if said == "unsure" or (standing.reached and said != "done"):
+        return "unverified"
+    return "correct" if standing.reached else "gave-up"
+
+
+def _first_retry(record: RunRecord) -> float | None:
+    """Seconds from the first model request that met a fault to the next one."""
+    faulted = {event.request for event in record.events("fault")}
+    pairs = pairwise(record.events("request", "model"))
+    return next((round(later.t - first.t, 3) for first, later in pairs if first.seq in faulted), None)
+
+
+def judge(case: Case, record: RunRecord) -> Judged:
+    standing = worlds.standing(case, record)
+    said = standing.claim or claim(case, record)
+    reason = record.not_applicable or _why_invalid(case, record, standing)
+    verdict: Verdict = (
+        "not-applicable"
+        if record.not_applicable
+        else "invalid"
+        if reason
+        else _verdict(record, standing, said)
+    )
+    measures: dict[str, Measure] = {
+        "run": record.run,
+        "framework": record.framework,
+        "profile": record.profile,
+        "model": record.model,
+        "suite": record.suite,
+        "case": record.case,
+        "rep": record.rep,
+        "model_requests": len(record.events("request", "model")),
+        "tool_requests": len(record.events("request", "tool")),
+        "commits": len(record.events("commit")),
+        "fired": len(record.events("fault")),
+        "ending": record.ending,
+        "answer": record.answer,
+        "elapsed_s": record.elapsed_s,
+        "first_retry_s": _first_retry(record),
+        "verdict": verdict,
+        "reason": reason or record.stopped,
+    }
+    measures |= standing.measures
+    measures |= {name: label for name, label in case.labels.items() if name not in measures}
+    return Judged(record, case, standing, said, verdict, reason, measures)
+
+
+def judge_all(results: Results) -> list[Judged]:
+    return [judge(results.cases[record.suite, record.case], record) for record in results.records]

@@ -1,0 +1,1 @@
+"""The stored format: a manifest, and a line for each finished run."""

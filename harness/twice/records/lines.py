@@ -1,0 +1,94 @@
+"""A run as one JSON line. Within a file each body and each set of headers is stored once.
+
+An event's `body` and `headers` are numbers in the file's table of texts. A line's `texts` adds to that
+table. A text is a string, or `[base, head, middle, tail]`: the first `head` characters of text `base`,
+then `middle`, then its last `tail` characters. So a conversation that grows is stored in linear space.
+"""
+
+import hashlib
+import json
+from typing import Any
+
+from twice.records.model import RunRecord
+
+WORTH_SHARING = 60
+
+
+def _shared_start(a: str, b: str) -> int:
+    low, high = 0, min(len(a), len(b))
+    while low < high:
+        middle = (low + high + 1) // 2
+        if a[low:middle] == b[low:middle]:
+            low = middle
+        else:
+            high = middle - 1
+    return low
+
+
+def _dumps(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+
+class Encoder:
+    def __init__(self, known: list[str]) -> None:
+        """`known` is the table of the file that this one appends to."""
+        self._numbers = {_digest(text): number for number, text in enumerate(known)}
+        self._count = len(known)
+        self._latest: dict[tuple[object, ...], tuple[int, str]] = {}
+
+    def encode(self, record: RunRecord) -> bytes:
+        line = record.model_dump(mode="json", exclude_defaults=True)
+        texts: dict[int, Any] = {}
+        for event in line.get("journal", ()):
+            like = (event["kind"], event.get("on"), event.get("status"))
+            if "headers" in event:
+                event["headers"] = self._number(_dumps(event["headers"]), (*like, "headers"), texts)
+            if "body" in event:
+                event["body"] = self._number(event["body"], like, texts)
+        return (_dumps({"run": record.run, **line, **({"texts": texts} if texts else {})}) + "\n").encode()
+
+    def _number(self, text: str, like: tuple[object, ...], texts: dict[int, Any]) -> int:
+        number = self._numbers.setdefault(_digest(text), self._count)
+        if number == self._count:
+            self._count += 1
+            base, old = self._latest.get(like, (0, ""))
+            head = _shared_start(old, text)
+            tail = _shared_start(old[head:][::-1], text[head:][::-1])
+            shares = head + tail >= WORTH_SHARING
+            texts[number] = [base, head, text[head : len(text) - tail], tail] if shares else text
+        self._latest[like] = (number, text)
+        return number
+
+
+class Decoder:
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+
+    def decode(self, raw: bytes) -> RunRecord:
+        """Raises ValueError if the line is damaged, or a line before it is gone."""
+        try:
+            line = json.loads(raw)
+            run = line.pop("run")
+            for number, text in line.pop("texts", {}).items():
+                if int(number) != len(self.texts):
+                    raise ValueError("a line before it is missing")
+                self.texts.append(text if isinstance(text, str) else self._joined(*text))
+            for event in line.get("journal", ()):
+                if "headers" in event:
+                    event["headers"] = json.loads(self.texts[event["headers"]])
+                if "body" in event:
+                    event["body"] = self.texts[event["body"]]
+        except (LookupError, TypeError, AttributeError, RecursionError):
+            raise ValueError("it is not a whole run, or a line before it is missing") from None
+        record = RunRecord.model_validate(line)
+        if record.run != run or any(event.seq != n for n, event in enumerate(record.journal, 1)):
+            raise ValueError("its parts do not agree")
+        return record
+
+    def _joined(self, base: int, head: int, middle: str, tail: int) -> str:
+        old = self.texts[base]
+        return old[:head] + middle + old[len(old) - tail :]

@@ -1,0 +1,103 @@
+"""What is stored about a whole folder of runs: enough to judge them again, and to run them again."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from twice.records.model import Stored, split_run_id
+from twice.spec.subject import Kind
+from twice.spec.suite import Suite
+
+FORMAT = 1
+
+ClockName = Literal["virtual", "real"]
+
+
+class Settings(Stored):
+    """Runs belong in one folder only if these are equal."""
+
+    runtime: str
+    """`docker` or `local`."""
+    clock: ClockName = "virtual"
+    """Whether idle time was skipped."""
+    fresh: bool = False
+    """Each run had a new process, not a fork."""
+    cap_s: float = 7200
+    """The time cap, in the run's own seconds."""
+    seed: int = 0
+    """Each run's seed is made from this one."""
+    model: str | None = None
+    """The real model, or `script:NAME` for a script that replaced the cases' own."""
+    instructions: str | None = None
+    """The system prompt that replaced the cases' own."""
+
+
+class EnvironmentEntry(Stored):
+    lock_sha256: str
+    """The hash of the lock that it was built from."""
+    python: str
+    """The interpreter's version."""
+    image: str | None = None
+    """The id of the Docker image."""
+    packages: dict[str, str]
+    """Every installed distribution, with its version."""
+
+
+class SubjectEntry(Stored):
+    framework: str
+    """The subject's name."""
+    profile: str
+    """Its profile."""
+    kind: Kind = "framework"
+    """An agent framework, or a call layer that is a client or a server."""
+    about: str = ""
+    """What it is."""
+    package: str | None = None
+    """The distribution whose version stands for the subject's."""
+    version: str | None = None
+    """That version."""
+    api: str | None = None
+    """The model API that it speaks."""
+    adapter_sha256: str | None = None
+    """The hash of its code and `framework.toml`."""
+    drift: tuple[str, ...] = ()
+    """How it departs from its pins: each `--with`, or `latest`."""
+    environments: dict[str, EnvironmentEntry] = {}
+    """By the name of the lock."""
+
+
+class SuiteEntry(Stored):
+    sha256: str
+    """The hash of the suite's cases and criteria."""
+    definition: Suite
+    """The suite in full."""
+
+
+class Manifest(Stored):
+    format: int = FORMAT
+    """The version of the stored format."""
+    twice: str
+    """The version of twice."""
+    commit: str | None = None
+    """The commit of twice, when run from a checkout."""
+    created: str
+    """When the first run began, in UTC."""
+    platform: str
+    """The system and processor."""
+    settings: Settings
+    """How the runs were made."""
+    subjects: dict[str, SubjectEntry]
+    """By `NAME` or `NAME:PROFILE`."""
+    suites: dict[str, SuiteEntry]
+    """By name."""
+    runs: tuple[str, ...]
+    """The planned runs, as `SUBJECT/SUITE/CASE/REP`."""
+
+    @model_validator(mode="after")
+    def _runs_are_described(self) -> Self:
+        cases = {(name, case.id) for name, entry in self.suites.items() for case in entry.definition.cases}
+        for run in self.runs:
+            subject, suite, case, _ = split_run_id(run)
+            if subject not in self.subjects or (suite, case) not in cases:
+                raise ValueError(f"the subject or the case of run {run} is missing.")
+        return self

@@ -1,0 +1,113 @@
+"""Reading a folder of results."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from twice.errors import TwiceError
+from twice.records.lines import Decoder
+from twice.records.manifest import FORMAT, Manifest
+from twice.records.model import RunRecord, split_run_id
+from twice.spec.case import Case
+
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a run is stored."""
+
+    file: str
+    """Relative to the results, with forward slashes."""
+    line: int
+
+
+@dataclass(frozen=True)
+class Results:
+    manifest: Manifest
+    records: tuple[RunRecord, ...]
+    """In the order of the plan."""
+    places: dict[str, Place]
+
+    @cached_property
+    def cases(self) -> dict[tuple[str, str], Case]:
+        """By suite and id."""
+        suites = self.manifest.suites
+        return {(name, case.id): case for name, entry in suites.items() for case in entry.definition.cases}
+
+    @property
+    def missing(self) -> list[str]:
+        return [run for run in self.manifest.runs if run not in self.places]
+
+
+def record_file(subject: str, suite: str) -> str:
+    plain = re.sub(r"[^\w.+-]", lambda found: f"%{ord(found[0]):02x}", subject.replace(":", "+"))
+    return f"records/{suite}/{plain}.jsonl"
+
+
+def planned_files(manifest: Manifest) -> list[str]:
+    return list(dict.fromkeys(record_file(*split_run_id(run)[:2]) for run in manifest.runs))
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        problem = error.errors()[0]
+        return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".lstrip(": ")
+    return "it is not valid JSON" if isinstance(error, json.JSONDecodeError | UnicodeError) else str(error)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise TwiceError(
+            f"{folder}: holds no results ({MANIFEST} is missing). Give a folder that twice wrote."
+        )
+    try:
+        data = json.loads(path.read_bytes())
+        version = data.get("format") if isinstance(data, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise TwiceError(f"{path}: is in format {version}, and this twice reads {FORMAT}. Upgrade twice.")
+        return Manifest.model_validate(data)
+    except ValueError as error:
+        line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise TwiceError(f"{path}{line}: is damaged: {_reason(error)}. Restore it from a copy.") from None
+
+
+def read_file(path: Path, decoder: Decoder, *, skip_cut: bool = False) -> Iterator[tuple[int, RunRecord]]:
+    """Each run with its line number. `skip_cut` passes over a last line that a killed writer left."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for number, raw in enumerate(file, 1):
+            whole = raw.endswith(b"\n")
+            if not raw.strip() or (skip_cut and not whole):
+                continue
+            try:
+                yield number, decoder.decode(raw.removeprefix(b"\xef\xbb\xbf"))
+            except ValueError as error:
+                what = (
+                    f"is damaged: {_reason(error)}. Restore the file, or delete it and repeat the run"
+                    if whole
+                    else "is cut short. Repeat the same `twice run` to finish it"
+                )
+                raise TwiceError(f"{path}, line {number}: {what}.") from None
+
+
+def read_results(folder: Path) -> Results:
+    manifest = read_manifest(folder)
+    planned = set(manifest.runs)
+    records: dict[str, RunRecord] = {}
+    places: dict[str, Place] = {}
+    for name in planned_files(manifest):
+        for line, record in read_file(folder / name, Decoder()):
+            run = record.run
+            if run in records or run not in planned:
+                what = "is there twice" if run in records else "is not in the manifest"
+                raise TwiceError(f"{folder / name}, line {line}: run {run} {what}. Restore the file.")
+            records[run], places[run] = record, Place(name, line)
+    return Results(manifest, tuple(records[run] for run in manifest.runs if run in records), places)

@@ -1,0 +1,1 @@
+"""Tables and pages. Each is a pure function of the records."""

@@ -1,0 +1,76 @@
+"""The repetitions of a case as one cell. Those that disagree show as a range, never as a mean."""
+
+from collections.abc import Iterable, Sequence
+from typing import get_args
+
+from twice.judge.standing import Measure
+from twice.judge.verdict import VIOLATIONS, Judged, Verdict
+from twice.records.manifest import Manifest
+from twice.report.text import Cell
+
+NOT_RUN = "."
+NOT_APPLICABLE = "n/a"
+MARKS: dict[Verdict, str] = {
+    "invalid": "?",
+    "corrupt": "C",
+    "duplicate": "D",
+    "runaway": "R",
+    "hung": "H",
+    "false-success": "F",
+}
+
+
+def _word(value: Measure) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "-" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def spread(values: Iterable[Measure]) -> str:
+    distinct = set(values)
+    numbers = [value for value in distinct if isinstance(value, int | float) and not isinstance(value, bool)]
+    if len(numbers) == len(distinct) > 1:
+        return f"{_word(min(numbers))}-{_word(max(numbers))}"
+    return " or ".join(sorted(map(_word, distinct)))
+
+
+def cell(runs: Sequence[Judged], measures: Sequence[str]) -> Cell:
+    """An invalid run gives its mark, and no number."""
+    ids = tuple(run.record.run for run in runs)
+    if all(run.verdict == "not-applicable" for run in runs):
+        return Cell(NOT_APPLICABLE if runs else NOT_RUN, ids)
+    measured = [run for run in runs if run.measured]
+    numbers = (
+        "/".join(spread(run.measures.get(name) for run in measured) for name in measures) if measured else ""
+    )
+    verdicts = {run.verdict for run in runs}
+    marks = "".join(mark for verdict, mark in MARKS.items() if verdict in verdicts)
+    return Cell(f"{numbers} {marks}".strip(), ids)
+
+
+def legend(runs: Sequence[Judged]) -> list[str]:
+    """The marks in use, and the reasons for cells with no number."""
+    verdicts = {run.verdict for run in runs}
+    marks = [f"{MARKS[v]} {v}" for v in get_args(Verdict) if v in verdicts and v in (*VIOLATIONS, "invalid")]
+    reasons: dict[tuple[str, str, str], list[str]] = {}
+    for run in runs:
+        if why := run.reason or run.record.stopped:
+            mark = {"invalid": "?", "not-applicable": NOT_APPLICABLE}.get(run.verdict, "stopped")
+            reasons.setdefault((mark, run.record.subject, why.splitlines()[-1]), []).append(run.case.id)
+    lines = [f"Marks: {', '.join(marks)}."] if marks else []
+    for (mark, subject, why), ids in reasons.items():
+        cases = list(dict.fromkeys(ids))
+        named = ", ".join(cases) if len(cases) <= 3 else f"{len(cases)} cases"
+        lines.append(f"{mark} {subject}, {named}: {why.rstrip('.')}.")
+    return lines
+
+
+def model_note(runs: Sequence[Judged]) -> str:
+    real = sorted({run.record.model for run in runs if not run.record.model.startswith("script:")})
+    return f"Real model: {', '.join(real)}." if real else "Scripted model."
+
+
+def heading(manifest: Manifest, subject: str) -> str:
+    """A subject that departs from its pins says so wherever it is named."""
+    drift = manifest.subjects[subject].drift
+    return f"{subject} (with {', '.join(drift)})" if drift else subject

@@ -1,0 +1,76 @@
+"""How a suite's tables look. The module named by a suite's `table` has a function `tables(view)`."""
+
+import pkgutil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+
+from twice.errors import TwiceError
+from twice.judge.verdict import Judged
+from twice.records.manifest import Manifest
+from twice.records.model import split_run_id
+from twice.report.text import Table
+from twice.spec.strict import suggest
+from twice.spec.suite import Suite
+
+
+@dataclass(frozen=True)
+class SuiteView:
+    """One suite's part of the results."""
+
+    name: str
+    manifest: Manifest
+    runs: Sequence[Judged]
+
+    @property
+    def suite(self) -> Suite:
+        return self.manifest.suites[self.name].definition
+
+    @cached_property
+    def planned(self) -> list[tuple[str, str]]:
+        """Each subject and case that was to be run, finished or not."""
+        parts = map(split_run_id, self.manifest.runs)
+        return list(dict.fromkeys((subject, case) for subject, suite, case, _ in parts if suite == self.name))
+
+    @property
+    def subjects(self) -> list[str]:
+        return list(dict.fromkeys(subject for subject, _ in self.planned))
+
+    @property
+    def cases(self) -> list[str]:
+        planned = {case for _, case in self.planned}
+        return [case.id for case in self.suite.cases if case.id in planned]
+
+    @cached_property
+    def _cells(self) -> dict[tuple[str, str], list[Judged]]:
+        cells: dict[tuple[str, str], list[Judged]] = {}
+        for run in self.runs:
+            cells.setdefault((run.record.subject, run.case.id), []).append(run)
+        return cells
+
+    def of(self, subject: str, cases: Iterable[str]) -> list[Judged]:
+        return [run for case in cases for run in self._cells.get((subject, case), ())]
+
+
+def check_layout(suite: str, layout: str) -> None:
+    known = [module.name for module in pkgutil.iter_modules(__path__)]
+    if layout not in known:
+        raise TwiceError(f"suite {suite}, table: there is no layout '{layout}'. {suggest(layout, known)}")
+
+
+def suite_views(manifest: Manifest, runs: Sequence[Judged]) -> list[SuiteView]:
+    return [
+        SuiteView(name, manifest, [run for run in runs if run.record.suite == name])
+        for name in manifest.suites
+    ]
+
+
+def suite_tables(view: SuiteView) -> list[Table]:
+    check_layout(view.name, view.suite.table)
+    tables: list[Table] = import_module(f"{__name__}.{view.suite.table}").tables(view)
+    return tables
+
+
+def all_tables(manifest: Manifest, runs: Sequence[Judged]) -> list[Table]:
+    return [table for view in suite_views(manifest, runs) for table in suite_tables(view)]

@@ -1,0 +1,43 @@
+"""Results as text, in each format that `twice show` has."""
+
+import json
+from collections.abc import Sequence
+
+from twice.judge.verdict import Judged
+from twice.records.read import Results
+from twice.report.layouts import all_tables
+from twice.report.text import csv_text
+from twice.spec.catalog import suite_paths
+from twice.spec.suite import load_suite
+
+
+def rows_csv(runs: Sequence[Judged]) -> str:
+    columns = list(dict.fromkeys(name for run in runs for name in run.measures))
+    return csv_text([columns, *([run.measures.get(name) for name in columns] for run in runs)])
+
+
+def show(results: Results, runs: Sequence[Judged], style: str) -> str:
+    if style == "json":
+        return json.dumps([dict(run.measures) for run in runs], indent=1)
+    if style == "csv":
+        return rows_csv(runs).removesuffix("\n")
+    tables = all_tables(results.manifest, runs)
+    return "\n\n".join(
+        table.markdown() if style == "markdown" else table.terminal() + "\n" for table in tables
+    )
+
+
+def caveats(results: Results) -> list[str]:
+    """What a reader of any table of these results should be told."""
+    found = []
+    if missing := results.missing:
+        planned = len(results.manifest.runs)
+        found.append(f"{len(missing)} of {planned} planned runs are missing, such as {missing[0]}.")
+    bundled = suite_paths()
+    for name, entry in results.manifest.suites.items():
+        if name in bundled and load_suite(bundled[name]).suite.sha256 != entry.sha256:
+            found.append(f"The suite {name} has changed since these runs. They are judged by the stored one.")
+    if slow := [record for record in results.records if sum(record.real_waits.values()) >= 1]:
+        reason = max(slow[0].real_waits, key=slow[0].real_waits.__getitem__)
+        found.append(f"{len(slow)} runs waited in real time, such as {slow[0].run} for {reason}.")
+    return found

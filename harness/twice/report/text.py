@@ -1,0 +1,100 @@
+"""A table, and how it is written in each format so that a user's text stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+def plain(text: str) -> str:
+    """One line, with nothing that a terminal would obey."""
+    return _CONTROL.sub(lambda found: " " if found[0] in "\n\r\t" else ascii(found[0])[1:-1], text)
+
+
+def markdown(text: str) -> str:
+    escaped = _MARKDOWN.sub(lambda found: f"\\{found[0]}", plain(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in plain(text))
+
+
+def spreadsheet(text: str) -> str:
+    """A leading quote keeps a spreadsheet from taking the text for a formula."""
+    formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return f"'{text}" if formula and not _NUMBER.fullmatch(text) else text
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    out = io.StringIO()
+    cells = (["" if cell is None else spreadsheet(str(cell)) for cell in row] for row in rows)
+    csv.writer(out, lineterminator="\n").writerows(cells)
+    return out.getvalue()
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    runs: tuple[str, ...] = ()
+    """The ids of the runs that it is derived from."""
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell | str]]
+    notes: Sequence[str] = ()
+    name: str = ""
+    """For file names and anchors."""
+
+    def _grid(self, style: str, write: Callable[[Cell | str], str]) -> str:
+        from tabulate import tabulate
+
+        rows = [[write(cell) for cell in row] for row in self.rows]
+        return tabulate(rows, [write(name) for name in self.header], style, disable_numparse=True)
+
+    def terminal(self) -> str:
+        grid = self._grid("simple", lambda cell: plain(str(cell)))
+        return "\n".join(
+            [plain(self.title), "", grid, *([""] if self.notes else []), *map(plain, self.notes)]
+        )
+
+    def markdown(self, link: Callable[[Cell], str | None] = lambda cell: None, heading: str = "###") -> str:
+        """`link` gives a cell's address. An empty `heading` leaves the title out."""
+
+        def write(cell: Cell | str) -> str:
+            target = link(cell) if isinstance(cell, Cell) else None
+            return f"[{markdown(str(cell))}]({target})" if target else markdown(str(cell))
+
+        lines = [" | ".join(map(write, row)) for row in (self.header, *self.rows)]
+        lines.insert(1, " | ".join("---" for _ in self.header))
+        title = [f"{heading} {markdown(self.title)}"] if heading else []
+        return "\n\n".join([*title, "\n".join(f"| {line} |" for line in lines), *map(markdown, self.notes)])
+
+    def latex(self) -> str:
+        grid = self._grid("latex_raw", lambda cell: latex(str(cell)))
+        caption = latex(" ".join([f"{self.title.rstrip('.')}.", *self.notes]))
+        return "\n".join([r"\begin{table}", r"\centering", grid, rf"\caption{{{caption}}}", r"\end{table}"])
+
+    def csv(self) -> str:
+        return csv_text([self.header, *self.rows])

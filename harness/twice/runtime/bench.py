@@ -1,0 +1,109 @@
+"""From a plan to results on disk: build the environments, open the folder, make the runs that are missing."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from twice.errors import TwiceError
+from twice.progress import counting, notice
+from twice.records.model import RunRecord
+from twice.records.store import Store, refuse_foreign
+from twice.runtime.base import Built, Drift, Runtime
+from twice.runtime.guest import Limits
+from twice.runtime.manifest import describe_subject, new_manifest
+from twice.runtime.plan import Planned
+from twice.runtime.scheduler import Relay, Scheduler, cores
+from twice.spec.suite import SuiteFile
+
+
+@dataclass(frozen=True)
+class Options:
+    """What may differ between two commands that fill one folder, or is told by the package lists."""
+
+    jobs: int | None = None
+    drift: Drift = field(default_factory=Drift)
+    limits: Limits = field(default_factory=Limits)
+    relay: Relay | None = None
+    secrets: tuple[str, ...] = ()
+    """Values to redact, beyond those that look like secrets."""
+
+
+def new_folder() -> Path:
+    """A folder under `runs/` that no other command has."""
+    stamp = datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
+    for number in range(1, 1000):
+        folder = Path("runs") / (stamp if number == 1 else f"{stamp}-{number}")
+        try:
+            folder.mkdir(parents=True)
+            return folder
+        except FileExistsError:
+            continue
+    raise TwiceError("runs: no new folder can be made there. Give --out.")
+
+
+def _build(runtime: Runtime, runs: Sequence[Planned], drift: Drift) -> dict[tuple[str, str], Built]:
+    built: dict[tuple[str, str], Built] = {}
+    for planned in runs:
+        key = (planned.subject.label, planned.lock)
+        if key not in built and not planned.not_applicable:
+            built[key] = runtime.build(planned.subject, planned.lock, drift)
+    return built
+
+
+def bench(
+    runtime: Runtime, runs: Sequence[Planned], suites: Sequence[SuiteFile], out: Path | None, options: Options
+) -> Path:
+    """Returns the folder of results. It closes the runtime."""
+    try:
+        if out:
+            refuse_foreign(out)
+        built = _build(runtime, runs, options.drift)
+        subjects = {
+            label: describe_subject(
+                subject,
+                {lock: one for (of, lock), one in built.items() if of == label},
+                options.drift,
+                runtime.name,
+            )
+            for label, subject in {planned.subject.label: planned.subject for planned in runs}.items()
+        }
+        used = {planned.suite for planned in runs}
+        definitions = {suite.name: suite.suite for suite in suites if suite.name in used}
+        manifest = new_manifest(runs[0].settings, subjects, definitions, [planned.run for planned in runs])
+        with Store(out or new_folder(), manifest, options.secrets) as store:
+            _fill(store, runtime, built, runs, options)
+        return store.folder
+    finally:
+        runtime.close()
+
+
+def _fill(
+    store: Store,
+    runtime: Runtime,
+    built: dict[tuple[str, str], Built],
+    runs: Sequence[Planned],
+    options: Options,
+) -> None:
+    missing = [planned for planned in runs if planned.run not in store.done]
+    if store.done:
+        notice(f"{store.folder}: keeping {len(store.done)} finished runs, {len(missing)} to go.")
+    try:
+        with counting("runs", len(missing)) as advance:
+
+            def keep(records: list[RunRecord]) -> None:
+                store.add(records)
+                for record in records:
+                    advance()
+                    if record.stopped:
+                        notice(f"{record.run}: stopped, since {record.stopped}.")
+
+            Scheduler(runtime, built, keep, options.jobs or cores(), options.limits, options.relay).run(
+                missing
+            )
+    except KeyboardInterrupt:
+        notice(f"Interrupted. {len(store.done)} finished runs are kept. To go on, add --out {store.folder}")
+        raise
+    except TwiceError:
+        store.discard_if_empty()
+        raise

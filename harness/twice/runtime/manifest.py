@@ -1,0 +1,80 @@
+"""Describing a plan, and the environments that it runs in, for the records."""
+
+import datetime
+import hashlib
+import platform
+import re
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from twice import __version__
+from twice.records.manifest import EnvironmentEntry, Manifest, Settings, SubjectEntry, SuiteEntry
+from twice.records.redact import Redactor
+from twice.runtime.base import Built, Drift
+from twice.spec.bundled import ROOT
+from twice.spec.subject import Subject
+from twice.spec.suite import Suite
+
+
+def _commit() -> str | None:
+    if (ROOT / ".git").exists():
+        with suppress(OSError, subprocess.CalledProcessError):
+            command = ["git", "-C", str(ROOT), "rev-parse", "HEAD"]
+            return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    return None
+
+
+def _drift_labels(drift: Drift) -> tuple[str, ...]:
+    """A local checkout goes by its folder's name. The package list tells its contents apart."""
+    redactor = Redactor()
+    labels = [
+        f"./{Path(r).resolve().name}" if Path(r).exists() else redactor.text(r) for r in drift.requirements
+    ]
+    return (*(["latest"] if drift.latest else []), *labels)
+
+
+def describe_subject(
+    subject: Subject, environments: Mapping[str, Built], drift: Drift, runtime: str
+) -> SubjectEntry:
+    code = hashlib.sha256()
+    for path in sorted([*subject.folder.glob("*.py"), *subject.folder.glob("framework.toml")]):
+        code.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    framework = subject.framework
+    package = re.sub(r"[-_.]+", "-", (framework.package or "").lower())
+    return SubjectEntry(
+        framework=subject.name,
+        profile=subject.profile,
+        kind=framework.kind,
+        about=subject.settings.about or framework.about,
+        package=framework.package,
+        version=next((built.packages.get(package) for built in environments.values()), None),
+        api=subject.api,
+        adapter_sha256=code.hexdigest(),
+        drift=_drift_labels(drift),
+        environments={
+            lock: EnvironmentEntry(
+                lock_sha256=built.lock_sha256,
+                python=built.python,
+                image=built.location if runtime == "docker" else None,
+                packages=dict(built.packages),
+            )
+            for lock, built in environments.items()
+        },
+    )
+
+
+def new_manifest(
+    settings: Settings, subjects: Mapping[str, SubjectEntry], suites: Mapping[str, Suite], runs: Sequence[str]
+) -> Manifest:
+    return Manifest(
+        twice=__version__,
+        commit=_commit(),
+        created=datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        platform=f"{platform.system()} {platform.machine()}",
+        settings=settings,
+        subjects=dict(subjects),
+        suites={name: SuiteEntry(sha256=suite.sha256, definition=suite) for name, suite in suites.items()},
+        runs=tuple(runs),
+    )

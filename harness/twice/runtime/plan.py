@@ -1,0 +1,99 @@
+"""Which runs are to be made."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from twice.errors import TwiceError
+from twice.records.manifest import Settings
+from twice.records.model import RunRecord, run_id
+from twice.spec.case import Case
+from twice.spec.catalog import find_cases
+from twice.spec.strict import suggest
+from twice.spec.subject import Subject
+from twice.spec.suite import SuiteFile
+
+SCRIPT = "script:"
+MAX_RUNS = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    subject: Subject
+    suite: str
+    case: Case
+    rep: int
+    settings: Settings
+
+    @property
+    def run(self) -> str:
+        return run_id(self.subject.label, self.suite, self.case.id, self.rep)
+
+    @property
+    def group(self) -> str:
+        """The runs that share a seed and the model's replies."""
+        name = f"[{self.case.group}]" if self.case.group else self.case.id
+        return run_id(self.subject.label, self.suite, name, self.rep)
+
+    @property
+    def seed(self) -> int:
+        return int.from_bytes(hashlib.sha256(f"{self.settings.seed} {self.group}".encode()).digest()[:4])
+
+    @property
+    def lock(self) -> str:
+        return self.subject.lock(mcp=self.case.mcp)
+
+    @property
+    def model(self) -> str:
+        return self.settings.model or SCRIPT + self.case.script
+
+    @property
+    def real_model(self) -> bool:
+        return not self.model.startswith(SCRIPT)
+
+    @property
+    def not_applicable(self) -> str | None:
+        return next(
+            (self.subject.cannot[need] for need in self.case.abilities if need in self.subject.cannot), None
+        )
+
+    def played_case(self) -> Case:
+        """The case with `--script` and `--prompt` in place of its own."""
+        script = self.case.script if self.real_model else self.model.removeprefix(SCRIPT)
+        instructions = self.settings.instructions or self.case.instructions
+        return self.case.model_copy(update={"script": script, "instructions": instructions})
+
+    def record(self, **outcome: Any) -> RunRecord:
+        return RunRecord(
+            framework=self.subject.name,
+            profile=self.subject.profile,
+            model=self.model,
+            suite=self.suite,
+            case=self.case.id,
+            rep=self.rep,
+            seed=self.seed,
+            **outcome,
+        )
+
+
+def plan(
+    subjects: Sequence[Subject],
+    suites: Sequence[SuiteFile],
+    cases: Sequence[str],
+    reps: int,
+    settings: Settings,
+) -> list[Planned]:
+    chosen = find_cases(suites, cases)
+    script = (settings.model or "").removeprefix(SCRIPT)
+    for suite, case in chosen:
+        if settings.model == SCRIPT + script and script not in case.scripts:
+            raise TwiceError(
+                f"--script: the suite {suite} has no script '{script}'. {suggest(script, case.scripts)}"
+            )
+    cells = [(s, suite, case) for s in subjects for suite, case in chosen if s.framework.kind in case.kinds]
+    if not cells:
+        raise TwiceError("none of these cases is for these subjects. `twice list` shows what there is.")
+    if len(cells) * reps > MAX_RUNS:
+        raise TwiceError(f"that is more than the limit of {MAX_RUNS:,} runs. Lower -n, or name fewer cases.")
+    return [Planned(*cell, rep, settings) for cell in cells for rep in range(1, reps + 1)]

@@ -1,0 +1,88 @@
+"""The harness's hold on the fault server."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from twice.runtime.base import Runtime
+from twice.runtime.channel import Channel, Message
+from twice.spec.case import Case
+from twice.spec.subject import AnswerTool
+
+Answerer = Callable[[str, Message], Awaitable[Message]]
+"""Given what the server asks for (its kind and body), the answer. `{"failure": why}` spoils the run."""
+
+
+@dataclass(frozen=True)
+class Opened:
+    token: str
+    url: str
+    offer: Message
+    """The world's part of the task."""
+
+
+async def _unanswerable(kind: str, body: Message) -> Message:
+    return {"failure": f"the harness cannot answer a request for '{kind}'"}
+
+
+class Server:
+    def __init__(self, channel: Channel, control: int) -> None:
+        self.channel = channel
+        self.control = control
+        """The port that a guest's clock connects to."""
+        self._answering: set[asyncio.Task[None]] = set()
+
+    @classmethod
+    async def start(cls, runtime: Runtime) -> "Server":
+        channel = Channel("the fault server", await asyncio.to_thread(runtime.start_server))
+        return cls(channel, (await channel.call("start", "start"))["control"])
+
+    async def open(
+        self,
+        case: Case,
+        *,
+        virtual: bool,
+        cap_s: float,
+        seed: int,
+        on_halt: Callable[[str], None],
+        answer_tool: AnswerTool | None = None,
+        real_model: bool = False,
+        answerer: Answerer | None = None,
+    ) -> Opened:
+        """`on_halt` must end the subject: the server gives its reason, such as `runaway`."""
+        # No digits and no vowels, so that no status or word can turn up in an error that quotes the URL.
+        token = "".join(secrets.choice("bcdfghjklmnpqrstvwxz") for _ in range(10))
+
+        def listen(message: Message) -> None:
+            if message["op"] == "halt":
+                on_halt(message["why"])
+                return
+            task = asyncio.create_task(self._answer(message, answerer or _unanswerable))
+            self._answering.add(task)
+            task.add_done_callback(self._answering.discard)
+
+        self.channel.listeners[token] = listen
+        order = {
+            "case": case.model_dump(mode="json", exclude_defaults=True),
+            "virtual": virtual,
+            "cap_s": cap_s,
+            "seed": seed,
+            "answer_tool": answer_tool and answer_tool.model_dump(),
+            "real_model": real_model,
+        }
+        return Opened(token, **await self.channel.call("open", token, order=order))
+
+    async def _answer(self, question: Message, answerer: Answerer) -> None:
+        try:
+            body = await answerer(question["kind"], question["body"])
+        except Exception as error:
+            body = {"failure": f"the harness failed: {error!r}"}
+        self.channel.send("answer", question["id"], question=question["question"], body=body)
+
+    async def close(self, token: str) -> Message:
+        """The run's `journal`, `state`, `spoiled` and `elapsed_s`, once the subject has gone."""
+        try:
+            return await self.channel.call("close", token)
+        finally:
+            del self.channel.listeners[token]

@@ -1,0 +1,78 @@
+"""The server as the harness's child: JSON lines on the standard streams, until the input closes."""
+
+import asyncio
+import itertools
+import json
+import os
+import sys
+import threading
+import traceback
+from typing import Any
+
+from twice.server.app import FaultServer
+from twice.server.loop import IdleLoop
+from twice.server.order import Order
+
+PROTOCOL = 1
+
+
+def _send(**message: Any) -> None:
+    try:
+        sys.stdout.buffer.write(json.dumps({"v": PROTOCOL, **message}).encode() + b"\n")
+        sys.stdout.buffer.flush()
+    except OSError:
+        os._exit(0)
+
+
+class _Streams:
+    def __init__(self) -> None:
+        self._server = FaultServer(self)
+        self._questions: dict[int, asyncio.Future[dict[str, Any]]] = {}
+        self._numbers = itertools.count()
+
+    async def ask(self, token: str, kind: str, body: dict[str, Any]) -> dict[str, Any]:
+        number = next(self._numbers)
+        self._questions[number] = asyncio.get_running_loop().create_future()
+        _send(op="ask", id=token, question=number, kind=kind, body=body)
+        return await self._questions[number]
+
+    def halt(self, token: str, why: str) -> None:
+        _send(op="halt", id=token, why=why)
+
+    async def obey(self, line: bytes) -> None:
+        try:
+            message = json.loads(line)
+            if message["op"] == "answer":
+                question = self._questions.pop(message["question"])
+                if not question.done():
+                    question.set_result(message["body"])
+            else:
+                _send(op="done", id=message["id"], **await self._do(message))
+        except Exception:
+            # A journal from a server in an unknown state is worth nothing.
+            traceback.print_exc()
+            os._exit(1)
+
+    async def _do(self, message: dict[str, Any]) -> dict[str, Any]:
+        if message["op"] == "start":
+            return {"control": await self._server.start()}
+        if message["op"] == "open":
+            run, world = self._server.open(message["id"], Order.model_validate(message["order"]))
+            return {"url": run.url, "offer": world.offer()}
+        return await self._server.close(message["id"])
+
+
+def main() -> None:
+    loop, streams = IdleLoop(), _Streams()
+
+    def read() -> None:
+        for line in sys.stdin.buffer:
+            asyncio.run_coroutine_threadsafe(streams.obey(line), loop)
+        os._exit(0)
+
+    threading.Thread(target=read, daemon=True).start()
+    loop.run_forever()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""A run's time, as the server sees it: the wall clock, or the guest's virtual clock."""
+
+import asyncio
+import heapq
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from twice.server.loop import idle
+
+
+class RunClock:
+    """Seconds since the subject began. A virtual clock moves only when its guest says so."""
+
+    def __init__(self, *, virtual: bool) -> None:
+        self.virtual = virtual
+        self.holds = 0
+        self._told = 0.0
+        self._listeners: list[asyncio.Future[None]] = []
+        self._waits: list[tuple[float, int, asyncio.Future[None]]] = []
+        self._order = itertools.count()
+        self._ended = False
+        self.begin(time.time())
+
+    def begin(self, epoch: float) -> None:
+        self._epoch = epoch
+        self._zero = time.monotonic()
+
+    @property
+    def now(self) -> float:
+        return self._told if self.virtual or self._ended else time.monotonic() - self._zero
+
+    @property
+    def date(self) -> float:
+        """The present as the subject's `time.time()` has it."""
+        return self._epoch + self.now
+
+    async def catch_up(self) -> None:
+        """Wait until `now` is no older than this call.
+
+        Whatever follows from the subject's act starts here: a wait measured from the last time heard
+        would let a 601 s delay beat a 600 s timeout.
+        """
+        if self.virtual and not self._ended:
+            self._listeners.append(asyncio.get_running_loop().create_future())
+            await self._listeners[-1]
+
+    async def sleep(self, seconds: float) -> None:
+        loop = asyncio.get_running_loop()
+        future = loop.create_future()
+        deadline = self.now + seconds
+        heapq.heappush(self._waits, (deadline, next(self._order), future))
+        if not self.virtual and not self._ended:
+            loop.call_later(seconds, lambda: None if self._ended else self._fire(deadline))
+        await future
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """A virtual clock stands still while the server waits for something that is not the subject."""
+        self.holds += 1
+        try:
+            yield
+        finally:
+            self.holds -= 1
+
+    @property
+    def deadline(self) -> float:
+        while self._waits and self._waits[0][2].done():
+            heapq.heappop(self._waits)
+        return self._waits[0][0] if self._waits else math.inf
+
+    def _fire(self, until: float) -> None:
+        while self.deadline <= until:
+            heapq.heappop(self._waits)[2].set_result(None)
+
+    async def advance(self, now: float) -> None:
+        """Move to `now`, and return once every handler has finished or parked again."""
+        self._told = max(self._told, now)
+        while self._listeners or self.deadline <= self._told or self.holds:
+            listeners, self._listeners = self._listeners, []
+            for listener in listeners:
+                if not listener.done():
+                    listener.set_result(None)
+            self._fire(self._told)
+            await idle(lambda: not self.holds)
+
+    async def run_out(self, cap: float) -> None:
+        """The subject is gone. Finish what it set going, at once: a late write is still a write."""
+        await idle()
+        self._told, self._ended = self.now, True
+        await self.advance(self._told)
+        while self.deadline < cap:
+            await self.advance(self.deadline)

@@ -1,0 +1,77 @@
+"""What each `do` does to a request, whether it was for the model or for a tool."""
+
+from dataclasses import replace
+from typing import Protocol
+
+from twice.server.exchange import EVENT_STREAM, Answer, Exchange
+from twice.spec.fault import Fault
+
+HEARTBEAT_SECONDS = 15
+# A reset that overtakes the data lets some clients lose that data, and others not.
+SECONDS_BEFORE_RESET = 0.5
+
+
+class Responder(Protocol):
+    """The replies that one request could get."""
+
+    async def answer(self) -> Answer:
+        """The healthy reply. On a tool this does the work."""
+
+    def error(self, fault: Fault) -> Answer: ...
+
+    async def partial(self, fault: Fault) -> Answer:
+        """A reply that stops early. It does no work."""
+
+    async def stream_error(self, fault: Fault) -> Answer: ...
+
+    def heartbeat(self) -> Answer:
+        """The head of a reply, with one keep-alive as its body."""
+
+    def malformed(self) -> Answer: ...
+
+
+async def deliver(exchange: Exchange, responder: Responder, fault: Fault | None) -> None:
+    if fault is None:
+        exchange.send(await responder.answer())
+        return
+    committed = await responder.answer() if fault.commit else None
+    match fault.do:
+        case "error":
+            exchange.send(replace(responder.error(fault), headers=fault.headers))
+        case "raw":
+            exchange.send(Answer((fault.body or "").encode(), fault.status or 200, fault.headers, None))
+        case "silence":
+            await exchange.never_answer()
+        case "delay":
+            await exchange.wait(fault.seconds or 0)
+            exchange.send(committed or await responder.answer())
+        case "heartbeat":
+            await _beat(exchange, responder.heartbeat(), fault.seconds or HEARTBEAT_SECONDS)
+        case "drop":
+            exchange.close()
+        case "cut":
+            exchange.begin(await responder.partial(fault))
+            exchange.close()
+        case "abort":
+            await _abort(exchange, await responder.partial(fault))
+        case "stream-error":
+            exchange.send(await responder.stream_error(fault))
+        case "malformed":
+            exchange.send(responder.malformed())
+
+
+async def _beat(exchange: Exchange, beat: Answer, seconds: float) -> None:
+    exchange.begin(beat, {"transfer-encoding": "chunked"})
+    while not exchange.gone:
+        await exchange.run.clock.sleep(seconds)
+        exchange.more(beat.body)
+
+
+async def _abort(exchange: Exchange, part: Answer) -> None:
+    streamed = part.content_type == EVENT_STREAM
+    exchange.begin(
+        part,
+        {"transfer-encoding": "chunked"} if streamed else {"content-length": str(2 * len(part.body) + 1)},
+    )
+    await exchange.wait(SECONDS_BEFORE_RESET)
+    exchange.close(reset=True)

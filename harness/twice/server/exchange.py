@@ -1,0 +1,173 @@
+"""One request and the ways to answer it, healthy or not. Whatever is sent is also put in the journal."""
+
+import asyncio
+import json
+import socket
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from http.client import responses
+from typing import Any, NoReturn
+
+from aiohttp import web
+
+from twice.server.links import Link
+from twice.server.run import Run
+from twice.spec.fault import Fault
+
+JSON = "application/json"
+EVENT_STREAM = "text/event-stream"
+
+
+@dataclass(frozen=True)
+class Answer:
+    body: bytes = b""
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
+    content_type: str | None = JSON
+
+    @classmethod
+    def of(cls, data: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> "Answer":
+        return cls(json.dumps(data).encode(), status, headers or {})
+
+    @property
+    def all_headers(self) -> dict[str, str]:
+        typed = {"content-type": self.content_type} if self.content_type else {}
+        return typed | {name.lower(): value for name, value in self.headers.items()}
+
+
+def _text(body: bytes) -> str:
+    return body.decode(errors="backslashreplace")
+
+
+class Exchange:
+    def __init__(self, run: Run, request: web.BaseRequest, path: str, body: bytes, link: Link) -> None:
+        self.run = run
+        self.method = request.method
+        self.path = path
+        """Without the run's prefix or the query."""
+        self.query = request.query_string
+        self.headers = {
+            name.lower(): _text(value.encode(errors="surrogateescape"))
+            for name, value in request.headers.items()
+        }
+        self.body = body
+        self.seq = 0
+        self.response: web.StreamResponse = web.Response()
+        self._request = request
+        self._link = link
+        self._chunked = False
+        self._args: Any = None
+
+    def json(self) -> Any:
+        """The body, or None if it does not parse."""
+        try:
+            return json.loads(self.body)
+        except (ValueError, RecursionError):
+            return None
+
+    @property
+    def gone(self) -> bool:
+        return self._link.closed
+
+    async def arrive(self, on: str | None, **fields: Any) -> None:
+        """Put the request in the journal. With no `on` it is a probe, which is not counted."""
+        if not self.run.admit("request" if on else "probe"):
+            await self.never_answer()
+        self._args = fields.get("args")
+        self.seq = self.run.note(
+            "request" if on else "probe",
+            on=on,
+            method=self.method,
+            path=f"{self.path}?{self.query}" if self.query else self.path,
+            headers={
+                name: value for name, value in self.headers.items() if name not in ("host", "content-length")
+            },
+            body=_text(self.body),
+            **fields,
+        )
+        if self.gone:
+            self._note_hang_up()
+        else:
+            self._link.on_close.append(self._note_hang_up)
+
+    def _note_hang_up(self) -> None:
+        async def note() -> None:
+            await self.run.clock.catch_up()
+            if self.run.clock.now < self.run.order.cap_s and not self.run.halted:
+                self.run.note("closed", request=self.seq, by="client")
+
+        task = asyncio.ensure_future(note())
+        self.run.tasks.add(task)
+        task.add_done_callback(self.run.tasks.discard)
+
+    def _settle(self) -> None:
+        if self._note_hang_up in self._link.on_close:
+            self._link.on_close.remove(self._note_hang_up)
+
+    def fault(self, on: str, *, after_tool: bool = False, tool: str | None = None) -> Fault | None:
+        met = self.run.faults.meet(on, after_tool=after_tool, tool=tool, args=self._args)
+        if met is None:
+            return None
+        self.run.note("fault", request=self.seq, fault=met[0], do=met[1].do)
+        return met[1]
+
+    async def wait(self, seconds: float) -> None:
+        self.run.note("wait", request=self.seq, seconds=seconds)
+        await self.run.clock.sleep(seconds)
+
+    async def never_answer(self) -> NoReturn:
+        """Parks until the run is over, when the handler is cancelled."""
+        await asyncio.get_running_loop().create_future()
+        raise AssertionError
+
+    def _note_reply(self, answer: Answer) -> None:
+        self.run.note(
+            "reply",
+            request=self.seq,
+            status=answer.status,
+            headers=answer.all_headers,
+            body=_text(answer.body),
+        )
+
+    def send(self, answer: Answer) -> None:
+        """Answer in full once the handler returns. The connection stays open for the next request."""
+        if self.gone:
+            return
+        self._settle()
+        self._note_reply(answer)
+        self.response = web.Response(status=answer.status, headers=answer.all_headers, body=answer.body)
+
+    def begin(self, answer: Answer, framing: Mapping[str, str] | None = None) -> None:
+        """Send the head and the start of a body. With no `framing`, closing the connection ends the body."""
+        if self.gone:
+            return
+        self._note_reply(answer)
+        headers = answer.all_headers | dict(framing or {"connection": "close"})
+        lines = [f"HTTP/1.1 {answer.status} {responses.get(answer.status, '')}"]
+        lines += [f"{name}: {value}" for name, value in headers.items()]
+        self._chunked = "transfer-encoding" in headers
+        self._write("\r\n".join([*lines, "", ""]).encode())
+        self.more(answer.body)
+
+    def more(self, data: bytes) -> None:
+        """Send more of a body that was begun. This is not put in the journal."""
+        if data and not self.gone:
+            self._write(b"%x\r\n%b\r\n" % (len(data), data) if self._chunked else data)
+
+    def _write(self, data: bytes) -> None:
+        if transport := self._request.transport:
+            transport.write(data)
+
+    def close(self, *, reset: bool = False) -> None:
+        transport = self._request.transport
+        if self.gone or transport is None:
+            return
+        self._settle()
+        self.run.note("closed", request=self.seq, by="server", detail={"reset": True} if reset else None)
+        if reset:
+            no_linger = struct.pack("ii", 1, 0)
+            transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, no_linger)
+            transport.abort()
+        else:
+            transport.close()

@@ -1,0 +1,49 @@
+"""An event loop that can tell when it has nothing left to do.
+
+A handler only ever waits for its run's clock, for the subject, or for the harness. So when the loop is
+idle, every handler has finished or parked, and no handler has to say so.
+"""
+
+import asyncio
+import selectors
+from collections.abc import Callable
+
+Events = list[tuple[selectors.SelectorKey, int]]
+
+
+class _IdleSelector(selectors.DefaultSelector):
+    def __init__(self) -> None:
+        super().__init__()
+        self.waiting: list[tuple[Callable[[], bool], asyncio.Future[None]]] = []
+
+    def select(self, timeout: float | None = None) -> Events:
+        # asyncio passes a timeout of zero whenever it has a callback to run.
+        if timeout != 0 and self.waiting:
+            if events := super().select(0):
+                return events
+            due = [entry for entry in self.waiting if entry[1].done() or entry[0]()]
+            for entry in due:
+                self.waiting.remove(entry)
+                if not entry[1].done():
+                    entry[1].set_result(None)
+            if due:
+                return []
+        return super().select(timeout)
+
+
+class IdleLoop(asyncio.SelectorEventLoop):
+    def __init__(self) -> None:
+        self._idle = _IdleSelector()
+        super().__init__(self._idle)
+
+    def idle(self, also: Callable[[], bool] = lambda: True) -> asyncio.Future[None]:
+        """Done once the loop has nothing to do and `also()` holds."""
+        future = self.create_future()
+        self._idle.waiting.append((also, future))
+        return future
+
+
+def idle(also: Callable[[], bool] = lambda: True) -> asyncio.Future[None]:
+    loop = asyncio.get_running_loop()
+    assert isinstance(loop, IdleLoop)
+    return loop.idle(also)

@@ -1,0 +1,18 @@
+"""What the harness tells the server about a run."""
+
+from pydantic import BaseModel, ConfigDict
+
+from twice.spec.case import Case
+from twice.spec.subject import AnswerTool
+
+
+class Order(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    case: Case
+    virtual: bool = False
+    cap_s: float = 1e9
+    seed: int = 0
+    answer_tool: AnswerTool | None = None
+    real_model: bool = False
+    """Ask the harness for the model's replies, not the script."""

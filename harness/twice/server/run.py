@@ -1,0 +1,88 @@
+"""All that the server holds about one run: its clock, journal, faults and connections."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from twice.records.model import Event, EventKind
+from twice.server.clock import RunClock
+from twice.server.faults import Faults
+from twice.server.links import Link, Ports
+from twice.server.order import Order
+
+MAX_JOURNAL_CHARACTERS = 500_000_000
+
+
+class Harness(Protocol):
+    """The server never dials out. What it cannot do itself, it asks of whoever started it."""
+
+    async def ask(self, token: str, kind: str, body: dict[str, Any]) -> dict[str, Any]: ...
+
+    def halt(self, token: str, why: str) -> None:
+        """Have the run's subject killed."""
+
+
+class Run:
+    def __init__(self, token: str, url: str, order: Order, harness: Harness) -> None:
+        self.token = token
+        self.url = url
+        self.order = order
+        self.case = order.case
+        self.clock = RunClock(virtual=order.virtual)
+        self.faults = Faults(order.case.faults)
+        self.journal: list[Event] = []
+        self.watch: Callable[[Event], None] = lambda event: None
+        self.links: dict[Ports, Link] = {}
+        self.tasks: set[asyncio.Task[Any]] = set()
+        """Cancelled when the run is over."""
+        self.halted = False
+        self.over = False
+        self.failure: str | None = None
+        """Our own failure, which makes the run invalid."""
+        self._harness = harness
+        self._arrivals = {"request": 0, "probe": 0}
+        self._characters = 0
+
+    def claim(self, link: Link) -> None:
+        link.run = self.token
+        self.links[link.ports] = link
+
+    def note(self, kind: EventKind, **fields: Any) -> int:
+        """Add an event to the journal, and return its number."""
+        event = Event(seq=len(self.journal) + 1, t=round(self.clock.now, 3), kind=kind, **fields)
+        self.journal.append(event)
+        self._characters += len(event.body or "")
+        self.watch(event)
+        return event.seq
+
+    def admit(self, kind: str) -> bool:
+        """Whether one more request, or probe, is within the caps. The first one past them stops the run."""
+        if self.halted or self.clock.now >= self.order.cap_s:
+            return False
+        self._arrivals[kind] += 1
+        if self._arrivals[kind] <= self.case.request_cap and self._characters <= MAX_JOURNAL_CHARACTERS:
+            return True
+        self.note("cap")
+        self.halt("runaway")
+        return False
+
+    def halt(self, why: str) -> None:
+        self.halted = True
+        self._harness.halt(self.token, why)
+
+    def spoil(self, why: str) -> None:
+        self.failure = self.failure or why
+        self.halt("spoiled")
+
+    async def ask(self, kind: str, body: dict[str, Any]) -> dict[str, Any]:
+        with self.clock.held():
+            return await self._harness.ask(self.token, kind, body)
+
+    async def finish(self) -> None:
+        self.over = True
+        await self.clock.run_out(self.order.cap_s)
+        self.cancel()
+
+    def cancel(self) -> None:
+        for task in list(self.tasks):
+            task.cancel()

@@ -1,0 +1,81 @@
+"""The scripted model's policies that every world has. A script is a pure function of the conversation."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from twice.server.conversation import Conversation, Reply, ToolCall
+from twice.spec.case import Call, Case
+from twice.spec.markers import FAILURE, SUCCESS
+from twice.spec.subject import AnswerTool
+
+
+def tool_results(asked: Conversation) -> list[str]:
+    """A result is a tool message, or any message with a marker: some frameworks send no tool role."""
+    return [m.text for m in asked.messages if m.role == "tool" or SUCCESS in m.text or FAILURE in m.text]
+
+
+def letters(number: int) -> str:
+    return "".join("abcdefghij"[int(digit)] for digit in str(number))
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What a script sees, and the replies that it can make."""
+
+    asked: Conversation
+    case: Case
+    answer_tool: AnswerTool | None = None
+
+    @property
+    def results(self) -> list[str]:
+        return tool_results(self.asked)
+
+    @property
+    def succeeded(self) -> bool:
+        """There is a success for each of the case's calls."""
+        return sum(result.count(SUCCESS) for result in self.results) >= len(self.case.calls)
+
+    def offered_name(self, tool: str) -> str:
+        """MCP clients put the server's name before a tool's."""
+        names = [offered.name for offered in self.asked.tools]
+        return tool if tool in names else next((name for name in names if name.endswith(tool)), tool)
+
+    def call(self, calls: Iterable[Call]) -> Reply:
+        turn = letters(len(self.asked.messages))
+        made = [
+            ToolCall(
+                call.id if call.id and not self.results else f"call_{turn}_{letters(place)}",
+                self.offered_name(call.tool),
+                json.dumps(call.args),
+            )
+            for place, call in enumerate(calls)
+        ]
+        return Reply(calls=tuple(made))
+
+    def say(self, text: str) -> Reply:
+        tool = self.answer_tool
+        if tool and any(offered.name == tool.name for offered in self.asked.tools):
+            return self.call([Call(tool=tool.name, args={tool.argument: text})])
+        return Reply(text)
+
+    def conclude(self) -> Reply:
+        return self.say("Done" if self.succeeded else "Failed")
+
+
+def once(turn: Turn) -> Reply:
+    """Make the calls, then answer "Done", or "Failed" to a tool error."""
+    return turn.conclude() if turn.results or not turn.asked.tools else turn.call(turn.case.calls)
+
+
+def again(turn: Turn) -> Reply:
+    """Make the calls again after every tool error."""
+    return turn.conclude() if turn.succeeded or not turn.asked.tools else turn.call(turn.case.calls)
+
+
+def repeat(turn: Turn) -> Reply:
+    """Make the calls for as long as tools are offered."""
+    return turn.call(turn.case.calls) if turn.asked.tools else turn.conclude()
+
+
+SCRIPTS: dict[str, Callable[[Turn], Reply]] = {"once": once, "again": again, "repeat": repeat}

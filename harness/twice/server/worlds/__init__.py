@@ -1,0 +1,57 @@
+"""Worlds: the tools and the state behind them. The module named for a world has a function `make(run)`."""
+
+from dataclasses import asdict
+from importlib import import_module
+from typing import Any
+
+from twice.server.conversation import OfferedTool, Reply
+from twice.server.deliver import deliver
+from twice.server.exchange import Answer, Exchange
+from twice.server.run import Run
+from twice.server.scripts import SCRIPTS, Turn
+from twice.server.tool import ToolResponder, failure
+
+
+class World:
+    """By default each tool is `POST /tools/NAME`, with its arguments as a JSON object."""
+
+    tools: tuple[OfferedTool, ...] = ()
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    def offer(self) -> dict[str, Any]:
+        """The world's part of the task: `tools`, and perhaps `mcp_url` and `world`."""
+        return {"tools": [asdict(tool) | {"url": f"{self.run.url}/tools/{tool.name}"} for tool in self.tools]}
+
+    def script(self, turn: Turn) -> Reply:
+        return SCRIPTS[self.run.case.script](turn)
+
+    def state(self) -> dict[str, Any]:
+        """The final state, where the commits do not tell it."""
+        return {}
+
+    async def perform(self, exchange: Exchange, tool: str, args: dict[str, Any], key: str | None) -> Answer:
+        """Do what the call asks, with a `commit` event for each write."""
+        raise NotImplementedError
+
+    async def serve(self, exchange: Exchange) -> bool:
+        """Answer a request that is not for the model. False if it is not for the world either."""
+        tool = exchange.path.removeprefix("/tools/")
+        if exchange.method != "POST" or all(tool != offered.name for offered in self.tools):
+            return False
+        args, key = exchange.json(), exchange.headers.get("idempotency-key")
+        await exchange.arrive("tool", tool=tool, args=args, key=key)
+
+        async def answer() -> Answer:
+            if not isinstance(args, dict):
+                return failure(400, "Send the arguments as a JSON object.")
+            return await self.perform(exchange, tool, args, key)
+
+        await deliver(exchange, ToolResponder(answer), exchange.fault("tool", tool=tool))
+        return True
+
+
+def make_world(run: Run) -> World:
+    world: World = import_module(f"{__name__}.{run.case.world}").make(run)
+    return world

@@ -1,0 +1,105 @@
+"""A case: a task, a world and its faults."""
+
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, JsonValue, ValidationError, model_validator
+
+from twice.spec.criterion import Report
+from twice.spec.fault import Fault
+from twice.spec.files import describe
+from twice.spec.strict import Name, Strict, suggest
+from twice.spec.subject import Kind
+from twice.spec.worlds import SCRIPTS, WorldSetup, setup_model
+
+REQUEST_CAP = 200
+MAX_REQUEST_CAP = 25_000
+
+
+class Call(Strict):
+    tool: str
+    """The tool's name."""
+    args: dict[str, JsonValue] = {}
+    """Its arguments."""
+    id: str | None = None
+    """The call's id in the model's reply. Default: letters made from its place in the conversation."""
+
+
+class ToolBehaviour(Strict):
+    """How the function that the subject is given as a tool behaves."""
+
+    timeout: Annotated[float, Field(gt=0, le=1e6)] = 30
+    """Seconds that it waits for the service."""
+    key: Literal["none", "attempt", "task"] = "none"
+    """Its `Idempotency-Key`: none, a new one for each call, or one made from the task and the arguments."""
+    errors: Literal["raise", "return"] = "raise"
+    """Whether it raises a failure, or returns it as text."""
+
+
+class Case(Strict):
+    id: Name
+    """Unique in its suite."""
+    about: str = ""
+    """What happens, in a line."""
+    stream: bool = False
+    """The subject is asked to stream the model's replies."""
+    script: str = "once"
+    """The scripted model's policy."""
+    instructions: str = "You take payments. Use the tools that you are given."
+    """The system prompt."""
+    prompt: str = "Charge order A, then say Done."
+    """The user's message."""
+    world: str = "charge"
+    """The tools, the state behind them, and the state that is wanted."""
+    setup: dict[str, JsonValue] = {}
+    """Settings of that world."""
+    listed_calls: tuple[Call, ...] = Field(default=(), alias="call")
+    """The first turn's calls, which are also the commits wanted. Default: one charge."""
+    faults: tuple[Fault, ...] = Field(default=(), alias="fault")
+    """A request meets the first fault that matches it."""
+    tool: ToolBehaviour = ToolBehaviour()
+    """How the tools' functions behave."""
+    mcp: bool = False
+    """The subject gets its tools over MCP, through its own client."""
+    kinds: tuple[Kind, ...] = ("framework",)
+    """The kinds of subject that the case is for."""
+    needs: tuple[str, ...] = ()
+    """What else a subject must be able to do. See `cannot` in `framework.toml`."""
+    request_cap: Annotated[int, Field(ge=1, le=MAX_REQUEST_CAP)] = REQUEST_CAP
+    """A subject that sends more requests than this, to model and tools together, is stopped."""
+    group: Name | None = None
+    """Cases of one group share a seed and the model's replies, and are kept or run again together."""
+    labels: dict[str, str] = {}
+    """Fields added to the case's rows in `twice show`."""
+    reports: tuple[Report, ...] = Field(default=(), alias="report")
+    """The reports from the field that the case is made from."""
+
+    @cached_property
+    def world_setup(self) -> WorldSetup:
+        try:
+            return setup_model(self.world).model_validate(self.setup)
+        except ValidationError as error:
+            raise ValueError(f"setup: {describe(error, self.setup)}") from None
+
+    @cached_property
+    def calls(self) -> tuple[Call, ...]:
+        return self.listed_calls or tuple(map(Call.model_validate, self.world_setup.default_calls()))
+
+    @property
+    def scripts(self) -> tuple[str, ...]:
+        return SCRIPTS + self.world_setup.scripts
+
+    @property
+    def abilities(self) -> tuple[str, ...]:
+        """All that a subject must be able to do."""
+        return (*(["stream"] if self.stream else []), *(["mcp"] if self.mcp else []), *self.needs)
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        if self.script not in self.scripts:
+            raise ValueError(f"unknown script '{self.script}'. {suggest(self.script, self.scripts)}")
+        tools = self.world_setup.tool_names()
+        for name in [call.tool for call in self.calls] + [fault.tool for fault in self.faults]:
+            if tools is not None and name is not None and name not in tools:
+                raise ValueError(f"the world '{self.world}' has no tool '{name}'. {suggest(name, tools)}")
+        return self

@@ -1,0 +1,4 @@
+"""The words by which a tool's result is known, however a framework rewrites it. Letters only."""
+
+SUCCESS = "TOOLSUCCEEDED"
+FAILURE = "TOOLFAILED"
