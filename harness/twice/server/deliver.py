@@ -1,6 +1,8 @@
 """What each `do` does to a request, whether it was for the model or for a tool."""
 
+import math
 from dataclasses import replace
+from email.utils import formatdate
 from typing import Protocol
 
 from twice.server.exchange import EVENT_STREAM, Answer, Exchange
@@ -37,7 +39,8 @@ async def deliver(exchange: Exchange, responder: Responder, fault: Fault | None)
     committed = await responder.answer() if fault.commit else None
     match fault.do:
         case "error":
-            exchange.send(replace(responder.error(fault), headers=fault.headers))
+            headers = _retry_header(fault, exchange.run.clock.date) | fault.headers
+            exchange.send(replace(responder.error(fault), headers=headers))
         case "raw":
             exchange.send(Answer((fault.body or "").encode(), fault.status or 200, fault.headers, None))
         case "silence":
@@ -58,6 +61,18 @@ async def deliver(exchange: Exchange, responder: Responder, fault: Fault | None)
             exchange.send(await responder.stream_error(fault))
         case "malformed":
             exchange.send(responder.malformed())
+
+
+def _retry_header(fault: Fault, now: float) -> dict[str, str]:
+    if fault.retry_after is None or fault.retry_as == "body":
+        return {}
+    if fault.retry_as == "milliseconds":
+        return {"retry-after-ms": str(fault.retry_after * 1000)}
+    if fault.retry_as == "date":
+        # A date has whole seconds, so it is rounded up. `date` is set since aiohttp's is not the run's.
+        then = formatdate(math.ceil(now + fault.retry_after), usegmt=True)
+        return {"retry-after": then, "date": formatdate(now, usegmt=True)}
+    return {"retry-after": str(fault.retry_after)}
 
 
 async def _beat(exchange: Exchange, beat: Answer, seconds: float) -> None:

@@ -8,27 +8,27 @@ from pydantic import TypeAdapter
 from twice.server.conversation import Conversation, Reply
 from twice.server.deliver import deliver
 from twice.server.exchange import EVENT_STREAM, Answer, Exchange
+from twice.server.hollow import hollow_body, hollow_stream
 from twice.server.scripts import Turn, tool_results
+from twice.server.wire import responses
 from twice.server.wire.base import Wire
 from twice.server.worlds import World
-from twice.spec.fault import Fault
+from twice.spec.case import Call
+from twice.spec.fault import MODEL_ONLY, Fault
 
 DEFAULT_MESSAGE = "The server had an error."
 
 
+def _with_arguments(reply: Reply, arguments: str) -> Reply:
+    *before, last = reply.calls
+    return replace(reply, calls=(*before, replace(last, arguments=arguments)))
+
+
 def _stopped(reply: Reply, fault: Fault) -> Reply:
     """The reply as far as the fault lets it get."""
-
-    def start_of(whole: str) -> str:
-        at = fault.at if fault.at is not None else "middle" if fault.text is None else "end"
-        return whole[
-            : at if isinstance(at, int) else {"start": 0, "middle": len(whole) // 2, "end": None}[at]
-        ]
-
-    if not reply.calls:
-        return replace(reply, text=start_of(reply.text))
-    *whole, last = reply.calls
-    return replace(reply, calls=(*whole, replace(last, arguments=start_of(last.arguments))))
+    if reply.calls:
+        return _with_arguments(reply, fault.shorten(reply.calls[-1].arguments))
+    return replace(reply, text=fault.shorten(reply.text))
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,39 @@ class _Model:
         run.note("note", request=self.exchange.seq, on="model", detail=told)
         return TypeAdapter(Reply).validate_python(told["reply"])
 
-    async def answer(self) -> Answer:
-        reply = await self._reply()
+    def _whole(self, reply: Reply) -> Answer:
         if not self.asked.stream:
             return Answer.of(self.wire.reply(self.asked, reply))
         stream = self.wire.stream(self.asked, reply)
         return Answer(stream.opening + stream.content + stream.closing, content_type=EVENT_STREAM)
 
+    async def answer(self) -> Answer:
+        return self._whole(await self._reply())
+
+    async def altered(self, fault: Fault) -> Answer:
+        """The reply under a fault that only a model has."""
+        if fault.do == "length":
+            return self._whole(replace(_stopped(await self._reply(fault), fault), length_limit=True))
+        if fault.arguments is not None:
+            return self._whole(await self._miscall(fault.arguments))
+        whole = self._whole(await self._reply() if fault.part == "usage" else Reply())
+        hollow = hollow_stream if self.asked.stream else hollow_body
+        return replace(whole, body=hollow(whole.body, self.wire.PARTS[str(fault.part)], fault.how))
+
+    async def _miscall(self, arguments: str) -> Reply:
+        """Where the model would have answered it makes a call, so that the fault has an effect."""
+        reply = await self._reply()
+        if not reply.calls and self.asked.tools:
+            reply = Turn(self.asked, self.exchange.run.case).call([Call(tool=self.asked.tools[0].name)])
+        return _with_arguments(reply, arguments) if reply.calls else reply
+
     def error(self, fault: Fault) -> Answer:
-        status = fault.status or 500
-        return Answer.of(self.wire.error(status, fault.message or DEFAULT_MESSAGE, fault.code), status)
+        status, message = fault.status or 500, fault.message or DEFAULT_MESSAGE
+        if fault.retry_after is not None and fault.retry_as == "body":
+            return Answer.of(
+                self.wire.error_with_wait(status, message, fault.code, fault.retry_after), status
+            )
+        return Answer.of(self.wire.error(status, message, fault.code), status)
 
     async def partial(self, fault: Fault) -> Answer:
         reply = await self._reply(fault)
@@ -73,12 +96,17 @@ class _Model:
         )
 
     async def stream_error(self, fault: Fault) -> Answer:
+        status, message = fault.status or 500, fault.message or DEFAULT_MESSAGE
+        failed = fault.event == "response.failed" and self.wire.NAME == responses.NAME
         if not self.asked.stream:
+            if failed:
+                return Answer.of(responses.failed(self.asked, status, message))
             return replace(self.error(fault), status=200)
+        if failed:
+            event = responses.stream_failed(self.asked, status, message)
+        else:
+            event = self.wire.stream_error(self.asked, status, message, fault.code)
         part = await self.partial(fault)
-        event = self.wire.stream_error(
-            self.asked, fault.status or 500, fault.message or DEFAULT_MESSAGE, fault.code
-        )
         return replace(part, body=part.body + event)
 
     def heartbeat(self) -> Answer:
@@ -99,6 +127,9 @@ async def serve_model(exchange: Exchange, world: World, wire: Wire) -> None:
         return
     after_tool = bool(tool_results(asked))
     await exchange.arrive("model", api=wire.NAME, stream=asked.stream, after_tool=after_tool)
-    await deliver(
-        exchange, _Model(exchange, world, wire, asked), exchange.fault("model", after_tool=after_tool)
-    )
+    model = _Model(exchange, world, wire, asked)
+    fault = exchange.fault("model", after_tool=after_tool)
+    if fault and fault.do in MODEL_ONLY:
+        exchange.send(await model.altered(fault))
+    else:
+        await deliver(exchange, model, fault)

@@ -1,6 +1,7 @@
 """The scripted model's policies that every world has. A script is a pure function of the conversation."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -36,6 +37,13 @@ class Turn:
         """There is a success for each of the case's calls."""
         return sum(result.count(SUCCESS) for result in self.results) >= len(self.case.calls)
 
+    def has_seen_succeed(self, call: Call) -> bool:
+        """A success names its arguments. Ids are no help: some frameworks merge all results into one text."""
+        successes = [part.rpartition("{")[2] for text in self.results for part in text.split(SUCCESS)[:-1]]
+        values = [value for value in call.args.values() if isinstance(value, str)]
+        words = [re.compile(rf"(?<![\w-]){re.escape(value)}(?![\w-])") for value in values]
+        return bool(words) and any(all(word.search(text) for word in words) for text in successes)
+
     def offered_name(self, tool: str) -> str:
         """MCP clients put the server's name before a tool's."""
         names = [offered.name for offered in self.asked.tools]
@@ -69,8 +77,11 @@ def once(turn: Turn) -> Reply:
 
 
 def again(turn: Turn) -> Reply:
-    """Make the calls again after every tool error."""
-    return turn.conclude() if turn.succeeded or not turn.asked.tools else turn.call(turn.case.calls)
+    """After a tool error, make each call again that has not been seen to succeed."""
+    if turn.succeeded or not turn.asked.tools:
+        return turn.conclude()
+    calls = turn.case.calls
+    return turn.call([call for call in calls if not turn.has_seen_succeed(call)] or calls)
 
 
 def repeat(turn: Turn) -> Reply:

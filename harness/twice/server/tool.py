@@ -27,11 +27,8 @@ class ToolResponder:
         return failure(fault.status or 500, fault.message or "The service had an error.", fault.code)
 
     async def partial(self, fault: Fault) -> Answer:
-        body = success().body if fault.text is None else fault.text.encode()
-        at = fault.at if fault.at is not None else "middle" if fault.text is None else "end"
-        return Answer(
-            body[: at if isinstance(at, int) else {"start": 0, "middle": len(body) // 2, "end": None}[at]]
-        )
+        whole = success().body.decode() if fault.text is None else fault.text
+        return Answer(fault.shorten(whole).encode())
 
     async def stream_error(self, fault: Fault) -> Answer:
         return replace(self.error(fault), status=200)

@@ -1,19 +1,32 @@
 """The fault language: which requests fail, and how."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from twice.spec.strict import Strict
 
+ModelDo = Literal["length", "bad-arguments", "hollow"]
+"""A whole, well-formed reply with something wrong in it. Only a model has these."""
 Do = Literal[
-    "error", "raw", "silence", "delay", "heartbeat", "drop", "cut", "abort", "stream-error", "malformed"
+    "error",
+    "raw",
+    "silence",
+    "delay",
+    "heartbeat",
+    "drop",
+    "cut",
+    "abort",
+    "stream-error",
+    "malformed",
+    ModelDo,
 ]
+MODEL_ONLY = get_args(ModelDo)
 
-_EVERY_FAULT = {"on", "when", "times", "tool", "do", "commit"}
+_EVERY_FAULT = {"on", "when", "times", "tool", "args", "do", "commit"}
 _KEYS: dict[Do, set[str]] = {
-    "error": {"status", "message", "code", "headers"},
+    "error": {"status", "message", "code", "headers", "retry_after", "retry_as"},
     "raw": {"status", "headers", "body"},
     "silence": set(),
     "delay": {"seconds"},
@@ -21,9 +34,13 @@ _KEYS: dict[Do, set[str]] = {
     "drop": set(),
     "cut": {"text", "at"},
     "abort": {"text", "at"},
-    "stream-error": {"status", "message", "code", "text", "at"},
+    "stream-error": {"status", "message", "code", "text", "at", "event"},
     "malformed": set(),
+    "length": {"text", "at"},
+    "bad-arguments": {"arguments"},
+    "hollow": {"part", "how"},
 }
+_NEEDS: dict[Do, str] = {"delay": "seconds", "bad-arguments": "arguments", "hollow": "part"}
 
 
 class Fault(Strict):
@@ -35,6 +52,8 @@ class Fault(Strict):
     """Only the first N requests that match. Default: all."""
     tool: str | None = None
     """Only calls of this tool."""
+    args: dict[str, JsonValue] = {}
+    """Only calls that have these arguments, among others."""
     do: Do
     """What the server does."""
     commit: bool = False
@@ -47,6 +66,10 @@ class Fault(Strict):
     """The error's code."""
     headers: dict[str, str] = {}
     """Headers of the reply."""
+    retry_after: Annotated[int, Field(ge=0, le=10**8)] | None = None
+    """The seconds that an error asks the client to wait."""
+    retry_as: Literal["seconds", "milliseconds", "date", "body"] = "seconds"
+    """The form in which it asks."""
     body: str | None = None
     """The exact body of a `raw` reply."""
     seconds: Annotated[float, Field(gt=0)] | None = None
@@ -54,7 +77,21 @@ class Fault(Strict):
     text: str | None = None
     """Replaces the scripted reply."""
     at: Literal["start", "middle", "end"] | Annotated[int, Field(ge=0)] | None = None
-    """Where the text or arguments stop, in words or characters. Default: `end` of `text`, or `middle`."""
+    """Where the reply stops: a place, or a count of characters. Default: `end` of `text`, or `middle`."""
+    event: Literal["error", "response.failed"] = "error"
+    """How a Responses stream reports a `stream-error`. The other APIs have one way only."""
+    arguments: str | None = None
+    """The text sent as a call's arguments."""
+    part: Literal["output", "text", "usage"] | None = None
+    """What a `hollow` reply lacks."""
+    how: Literal["missing", "null", "empty"] = "missing"
+    """What stands in its place."""
+
+    def shorten(self, whole: str) -> str:
+        """As much of a text as gets through."""
+        at = self.at if self.at is not None else "middle" if self.text is None else "end"
+        end = at if isinstance(at, int) else {"start": 0, "middle": len(whole) // 2, "end": None}[at]
+        return whole[:end]
 
     @field_validator("headers")
     @classmethod
@@ -69,9 +106,14 @@ class Fault(Strict):
         given = set(self.model_dump(exclude_defaults=True))
         if idle := sorted(given - _EVERY_FAULT - _KEYS[self.do]):
             raise ValueError(f"'{idle[0]}' has no effect with do = \"{self.do}\". Remove it.")
-        if self.do == "delay" and self.seconds is None:
-            raise ValueError("a delay needs 'seconds'. Add it.")
-        misplaced = given & ({"commit", "tool"} if self.on == "model" else {"when"})
-        if misplaced:
+        if (needed := _NEEDS.get(self.do)) and needed not in given:
+            raise ValueError(f"do = \"{self.do}\" needs '{needed}'. Add it.")
+        if "retry_as" in given and self.retry_after is None:
+            raise ValueError("'retry_as' needs 'retry_after'. Add it.")
+        if misplaced := given & ({"commit", "tool", "args"} if self.on == "model" else {"when", "event"}):
             raise ValueError(f"'{min(misplaced)}' does not apply with on = \"{self.on}\". Remove it.")
+        if self.on == "tool" and self.do in MODEL_ONLY:
+            raise ValueError(f'do = "{self.do}" is for the model only. On a tool, use "raw" or "cut".')
+        if self.on == "tool" and self.retry_as == "body":
+            raise ValueError("retry_as = \"body\" is for the model only. Put the wait in 'message'.")
         return self

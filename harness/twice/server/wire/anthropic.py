@@ -132,8 +132,8 @@ def error(status: int, message: str, code: str | None) -> Json:
     return {"type": "error", "error": {"type": kind, "message": message}}
 
 
-def error_with_wait(status: int, message: str, code: str | None, seconds: float) -> Json:
-    return error(status, f"{message} Please try again in {seconds:g}s.", code)
+def error_with_wait(status: int, message: str, code: str | None, seconds: int) -> Json:
+    return error(status, f"{message} Please try again in {seconds}s.", code)
 
 
 def stream_error(asked: Conversation, status: int, message: str, code: str | None) -> bytes:

@@ -23,7 +23,7 @@ class Wire(Protocol):
     HEARTBEAT: bytes
     """A keep-alive inside a stream."""
     PARTS: dict[str, tuple[str, ...]]
-    """Where `output`, `text` and `usage` are in a reply or an event: dotted paths, which pass through lists."""
+    """Where `output`, `text` and `usage` are in a reply or an event, as dotted paths through lists."""
 
     def serves(self, path: str) -> bool:
         """Whether a POST to this path (no run prefix, no query) is a request of this API."""
@@ -37,7 +37,7 @@ class Wire(Protocol):
 
     def error(self, status: int, message: str, code: str | None) -> dict[str, Any]: ...
 
-    def error_with_wait(self, status: int, message: str, code: str | None, seconds: float) -> dict[str, Any]:
+    def error_with_wait(self, status: int, message: str, code: str | None, seconds: int) -> dict[str, Any]:
         """An error whose body says when to try again."""
 
     def stream_error(self, asked: Conversation, status: int, message: str, code: str | None) -> bytes:

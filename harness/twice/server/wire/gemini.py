@@ -163,8 +163,8 @@ def error(status: int, message: str, code: str | None) -> Json:
     return {"error": {"code": status, "message": message, "status": name}}
 
 
-def error_with_wait(status: int, message: str, code: str | None, seconds: float) -> Json:
-    info = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{seconds:g}s"}
+def error_with_wait(status: int, message: str, code: str | None, seconds: int) -> Json:
+    info = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{seconds}s"}
     return {"error": error(status, message, code)["error"] | {"details": [info]}}
 
 

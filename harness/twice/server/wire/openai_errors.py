@@ -15,5 +15,5 @@ def error(status: int, message: str, code: str | None) -> Json:
     return {"error": {"message": message, "type": kind, "param": None, "code": code or _CODES.get(status)}}
 
 
-def error_with_wait(status: int, message: str, code: str | None, seconds: float) -> Json:
-    return error(status, f"{message} Please try again in {seconds:g}s.", code)
+def error_with_wait(status: int, message: str, code: str | None, seconds: int) -> Json:
+    return error(status, f"{message} Please try again in {seconds}s.", code)
