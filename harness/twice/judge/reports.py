@@ -1,0 +1,49 @@
+"""Whether each report from the field is reproduced by the runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from twice.judge.criteria import check
+from twice.judge.verdict import Judged, judge
+from twice.records.read import Results
+from twice.spec.criterion import Report
+
+Outcome = Literal["reproduced", "not-reproduced", "not-applicable", "invalid", "not-run"]
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    report: Report
+    suite: str
+    case: str
+    outcome: Outcome
+    runs: tuple[Judged, ...]
+    """The runs that decide it."""
+
+
+def _decide(report: Report, runs: Sequence[Judged]) -> tuple[Outcome, tuple[Judged, ...]]:
+    """A report says that something can happen, so one run that shows it is enough."""
+    shown = tuple(run for run in runs if check(report, [run]).outcome == "pass")
+    if shown and not report.same:
+        return "reproduced", shown
+    finding = check(report, runs)
+    if finding.outcome == "pass":
+        return "reproduced", finding.runs
+    return "not-reproduced" if finding.outcome == "fail" else finding.outcome, finding.runs
+
+
+def reproductions(results: Results) -> list[Reproduction]:
+    """One for each report of each case in the results. Only runs on the scripted model count."""
+    found = []
+    for (suite, name), case in results.cases.items():
+        for report in case.reports:
+            runs = [
+                judge(case, record)
+                for record in results.records
+                if (record.suite, record.case) == (suite, name)
+                and record.subject == report.subject.removesuffix(":default")
+                and record.model.startswith("script:")
+            ]
+            found.append(Reproduction(report, suite, name, *_decide(report, runs)))
+    return found
