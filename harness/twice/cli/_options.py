@@ -17,7 +17,6 @@ Suites = Annotated[
     Option("--suite", "-s", metavar="SUITE|FILE", help="A suite. Default: the default suites."),
 ]
 Cases = Annotated[list[str] | None, Option("--case", "-c", metavar="CASE", help="Only this case.")]
-Reps = Annotated[int, Option("--reps", "-n", metavar="REPS", min=1, help="Repetitions of each case.")]
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="Where the results go, or go on. Default: a new folder in runs/.")
 ]

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from twice.judge.tokens import spent
 from twice.judge.verdict import Judged, judge_all
 from twice.progress import notice
-from twice.records.read import Results, read_results
-from twice.report.show import caveats
+from twice.records.read import REFERENCE, Results, read_results
+from twice.report.layouts import all_tables, reference_tables, suite_views
+from twice.report.show import caveats, rows_text, tables_text
 from twice.report.text import plain
 
 
@@ -14,3 +16,28 @@ def open_results(folder: Path) -> tuple[Results, list[Judged]]:
     for caveat in caveats(results):
         notice(plain(caveat))
     return results, judge_all(results)
+
+
+def _tell_cost(results: Results) -> None:
+    if (cost := spent(results.records)).replies:
+        tokens = f"{cost.input_tokens:,} input and {cost.output_tokens:,} output tokens"
+        notice(plain(f"{results.manifest.settings.model}: {cost.replies:,} replies, {tokens}."))
+
+
+def print_results(folder: Path, style: str) -> list[Judged]:
+    """Returns the runs, with those of a reference model."""
+    results, runs = open_results(folder)
+    _tell_cost(results)
+    if style in ("csv", "json"):
+        print(rows_text(runs, style))
+        return runs
+    tables = all_tables(results.manifest, runs)
+    if (folder / REFERENCE).is_dir():
+        theirs, their_runs = open_results(folder / REFERENCE)
+        _tell_cost(theirs)
+        tables += reference_tables(
+            suite_views(results.manifest, runs), suite_views(theirs.manifest, their_runs)
+        )
+        runs += their_runs
+    print(tables_text(tables, style))
+    return runs

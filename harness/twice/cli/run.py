@@ -1,5 +1,6 @@
 """`twice run`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,12 +10,17 @@ from twice.cli import _options as options
 from twice.errors import Exit, TwiceError
 from twice.progress import notice
 
+LONGEST_CAP = 10**8
+
 
 def command(
     framework: options.Subjects = None,
     suite: options.Suites = None,
     case: options.Cases = None,
-    reps: options.Reps = 1,
+    reps: Annotated[
+        int | None,
+        Option("--reps", "-n", metavar="REPS", min=1, help="Repetitions. Default: the suite's, mostly 1."),
+    ] = None,
     out: options.Out = None,
     jobs: options.Jobs = None,
     runtime: options.RuntimeName = "auto",
@@ -24,37 +30,73 @@ def command(
     seed: Annotated[int, Option(metavar="N", help="Each run's seed is made from this one.")] = 0,
     requirement: Annotated[
         list[str] | None,
-        Option(
-            "--with", metavar="REQUIREMENT", help="Lay a version, git URL or local checkout over the pins."
-        ),
+        Option("--with", metavar="REQUIREMENT", help="Lay a version, git URL or checkout over the pins."),
     ] = None,
     latest: Annotated[
         bool, Option("--latest", help="Resolve every package anew, not from the locks.")
     ] = False,
+    script: Annotated[str | None, Option(metavar="NAME", help="This script, not each case's own.")] = None,
+    prompt: Annotated[
+        Path | None, Option(metavar="FILE", help="This system prompt, not each case's own.")
+    ] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="A real model, not the script.")] = None,
+    base_url: Annotated[
+        str | None, Option(metavar="URL", help="Its OpenAI-compatible endpoint. The key is TWICE_API_KEY.")
+    ] = None,
+    reference: Annotated[
+        str | None, Option(metavar="NAME", help="A second model at that endpoint, to compare with.")
+    ] = None,
+    budget: Annotated[int, Option(metavar="N", min=1, help="The most requests to each real model.")] = 2000,
+    replay: Annotated[
+        Path | None, Option(metavar="DIR", help="Take the real model's replies from these results.")
+    ] = None,
 ) -> None:
     """Run subjects against the fault server, and print the tables."""
-    from twice.cli._results import open_results
+    from twice.cli._models import choose_player
+    from twice.cli._results import print_results
     from twice.records.manifest import Settings
+    from twice.records.read import REFERENCE
     from twice.report.layouts import check_layout
-    from twice.report.show import show
     from twice.runtime.base import Drift
     from twice.runtime.bench import Options, bench
     from twice.runtime.choose import choose_runtime
     from twice.runtime.plan import plan
     from twice.spec.catalog import find_subjects, find_suites
+    from twice.spec.files import read_text
 
-    if not 0 < cap <= 1e8:
-        raise TwiceError(f"--cap: {cap:g} is no length of time. Give seconds above 0, up to 100000000.")
+    if not 0 < cap <= LONGEST_CAP:
+        raise TwiceError(f"--cap: {cap:g} is out of range. Give seconds above 0, up to {LONGEST_CAP}.")
     subjects, suites = find_subjects(framework or []), find_suites(suite or [])
     for found in suites:
         check_layout(found.name, found.suite.table)
-    chosen = choose_runtime(runtime)
-    settings = Settings(runtime=chosen.name, clock=clock, fresh=fresh, cap_s=cap, seed=seed)
-    runs = plan(subjects, suites, case or [], reps, settings)
-    folder = bench(chosen, runs, suites, out, Options(jobs, Drift(tuple(requirement or ()), latest)))
-    results, judged = open_results(folder)
-    print(show(results, judged, "table"))
-    notice(f"The records are in {folder}")
+    instructions = prompt and read_text(prompt).strip()
+    if instructions == "":
+        raise TwiceError(f"{prompt}: is empty. Write the system prompt in it.")
+    players = [choose_player(script, model, base_url, replay, budget)]
+    if reference and not (model or replay):
+        raise TwiceError("--reference compares two real models. Add --model and --base-url.")
+    if reference:
+        players.append(choose_player(None, reference, base_url, replay and replay / REFERENCE, budget))
+    drift = Drift(tuple(requirement or ()), latest)
+
+    folders: list[Path] = []
+    for player in players:
+        chosen = choose_runtime(runtime)
+        runtime = "docker" if chosen.name == "docker" else "local"
+        settings = Settings(
+            runtime=runtime,
+            clock=clock,
+            fresh=fresh,
+            cap_s=cap,
+            seed=seed,
+            model=player.model,
+            instructions=instructions,
+        )
+        runs = plan(subjects, suites, case or [], reps, settings)
+        extras = Options(jobs, drift, relay=player.relay, secrets=(player.key or "",))
+        folders.append(bench(chosen, runs, suites, folders[0] / REFERENCE if folders else out, extras))
+    judged = print_results(folders[0], "table")
+    notice(f"The records are in {folders[0]}")
     if invalid := sum(run.verdict == "invalid" for run in judged):
         notice(f"{invalid} of {len(judged)} runs are invalid, and prove nothing.")
         raise typer.Exit(Exit.INCONCLUSIVE)

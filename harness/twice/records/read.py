@@ -16,6 +16,8 @@ from twice.records.model import RunRecord, split_run_id
 from twice.spec.case import Case
 
 MANIFEST = "manifest.json"
+REFERENCE = "reference"
+"""The folder, inside results, for the same runs with a second model."""
 
 
 @dataclass(frozen=True)

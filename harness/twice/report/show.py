@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from twice.judge.verdict import Judged
 from twice.records.read import Results
-from twice.report.layouts import all_tables
-from twice.report.text import csv_text
+from twice.report.text import Table, csv_text
 from twice.spec.catalog import suite_paths
 from twice.spec.suite import load_suite
 
@@ -16,15 +15,16 @@ def rows_csv(runs: Sequence[Judged]) -> str:
     return csv_text([columns, *([run.measures.get(name) for name in columns] for run in runs)])
 
 
-def show(results: Results, runs: Sequence[Judged], style: str) -> str:
+def rows_text(runs: Sequence[Judged], style: str) -> str:
     if style == "json":
         return json.dumps([dict(run.measures) for run in runs], indent=1)
-    if style == "csv":
-        return rows_csv(runs).removesuffix("\n")
-    tables = all_tables(results.manifest, runs)
-    return "\n\n".join(
-        table.markdown() if style == "markdown" else table.terminal() + "\n" for table in tables
-    )
+    return rows_csv(runs).removesuffix("\n")
+
+
+def tables_text(tables: Sequence[Table], style: str) -> str:
+    if style == "markdown":
+        return "\n\n".join(table.markdown() for table in tables)
+    return "\n\n\n".join(table.terminal() for table in tables)
 
 
 def caveats(results: Results) -> list[str]:

@@ -81,7 +81,7 @@ def plan(
     subjects: Sequence[Subject],
     suites: Sequence[SuiteFile],
     cases: Sequence[str],
-    reps: int,
+    reps: int | None,
     settings: Settings,
 ) -> list[Planned]:
     chosen = find_cases(suites, cases)
@@ -94,6 +94,7 @@ def plan(
     cells = [(s, suite, case) for s in subjects for suite, case in chosen if s.framework.kind in case.kinds]
     if not cells:
         raise TwiceError("none of these cases is for these subjects. `twice list` shows what there is.")
-    if len(cells) * reps > MAX_RUNS:
+    times = {suite.name: reps or getattr(suite.suite, "reps", 1) for suite in suites}
+    if sum(times[suite] for _, suite, _ in cells) > MAX_RUNS:
         raise TwiceError(f"that is more than the limit of {MAX_RUNS:,} runs. Lower -n, or name fewer cases.")
-    return [Planned(*cell, rep, settings) for cell in cells for rep in range(1, reps + 1)]
+    return [Planned(*cell, rep, settings) for cell in cells for rep in range(1, times[cell[1]] + 1)]

@@ -161,7 +161,9 @@ class Scheduler:
             return planned.record(not_applicable=planned.not_applicable)
         for _ in range(TRIES):
             await self._load(guest, planned)
-            outcome = await guest.run(self._server, planned, answerer, slot.give_back)
+            # A run that waits for a real model keeps its slot, so `jobs` bounds the load on the endpoint.
+            on_rest = (lambda: None) if planned.real_model else slot.give_back
+            outcome = await guest.run(self._server, planned, answerer, on_rest)
             # A real model's endpoint has had its own retries, and each further one costs money.
             if not outcome.pop("killed", False) and (not outcome["spoiled"] or planned.real_model):
                 break

@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
 
@@ -74,3 +74,13 @@ def suite_tables(view: SuiteView) -> list[Table]:
 
 def all_tables(manifest: Manifest, runs: Sequence[Judged]) -> list[Table]:
     return [table for view in suite_views(manifest, runs) for table in suite_tables(view)]
+
+
+def reference_tables(views: Sequence[SuiteView], references: Sequence[SuiteView]) -> list[Table]:
+    """A second model's tables, then its `comparison` with the first where the layout has one."""
+    tables: list[Table] = []
+    for view, reference in zip(views, references, strict=False):
+        tables += [replace(table, title=f"{table.title} (reference)") for table in suite_tables(reference)]
+        if comparison := getattr(import_module(f"{__name__}.{view.suite.table}"), "comparison", None):
+            tables.append(comparison(view, reference))
+    return tables

@@ -1,0 +1,64 @@
+"""From the flags that name a model to the model that plays."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from twice.errors import TwiceError
+from twice.records.read import read_results
+from twice.runtime.plan import SCRIPT
+from twice.runtime.scheduler import Relay
+
+KEY_VARIABLES = ("TWICE_API_KEY", "OPENAI_API_KEY")
+
+
+@dataclass(frozen=True)
+class Player:
+    model: str | None = None
+    """None for each case's own script."""
+    relay: Relay | None = None
+    key: str | None = None
+
+
+def _replayed(folder: Path, model: str | None) -> Player:
+    from twice.runtime.relay import ModelRelay, Replay
+
+    results = read_results(folder)
+    stored = results.manifest.settings.model
+    if stored is None or stored.startswith(SCRIPT):
+        raise TwiceError(f"--replay {folder}: these runs had a scripted model. Leave --replay out.")
+    if model not in (None, stored):
+        raise TwiceError(f"--replay {folder}: these runs had the model {stored}. Leave --model out.")
+    return Player(stored, ModelRelay(Replay(results)))
+
+
+def _is_web_address(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        return False
+
+
+def choose_player(
+    script: str | None, model: str | None, base_url: str | None, replay: Path | None, budget: int
+) -> Player:
+    if script and (model or base_url or replay):
+        raise TwiceError(
+            "--script is the scripted model, and the other flags name a real one. Give one of them."
+        )
+    if replay:
+        return _replayed(replay, model)
+    if not (model or base_url):
+        return Player(script and SCRIPT + script)
+    if not (model and base_url) or model.startswith(SCRIPT):
+        raise TwiceError("a real model needs both --model NAME and --base-url URL. Add the other.")
+    if not _is_web_address(base_url):
+        raise TwiceError("--base-url: is not a web address. Give one like http://localhost:8080/v1.")
+    from twice.runtime.relay import Endpoint, ModelRelay
+
+    key = next(filter(None, (os.environ.get(name, "").strip() for name in KEY_VARIABLES)), None)
+    if key and not (key.isascii() and key.isprintable()):
+        raise TwiceError(f"{' or '.join(KEY_VARIABLES)}: holds characters that no key has. Set it again.")
+    return Player(model, ModelRelay(Endpoint(base_url, model, key, budget)), key)
