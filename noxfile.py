@@ -1,0 +1,112 @@
+"""`nox -l` lists the sessions. Arguments after `--` go to the command that a session runs."""
+
+import hashlib
+import tomllib
+from pathlib import Path
+
+import nox
+
+ROOT = Path(__file__).parent
+PYPROJECT = ROOT / "pyproject.toml"
+
+nox.needs_version = ">=2025.2.9"
+nox.options.sessions = ["lint", "tests"]
+nox.options.default_venv_backend = "virtualenv"
+nox.options.reuse_venv = "yes"
+
+
+def install(session: nox.Session, *groups: str) -> None:
+    """Installs twice and these dependency groups, unless the session's environment already has them."""
+    stamp = Path(session.virtualenv.location) / "installed"
+    wanted = hashlib.sha256(PYPROJECT.read_bytes() + str(ROOT).encode()).hexdigest()
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    session.install("uv")
+    extra = nox.project.dependency_groups(nox.project.load_toml(PYPROJECT), *groups)
+    # uv is many times quicker, but only pip reads pip's settings for a private index.
+    try:
+        session.run("uv", "pip", "install", "--compile-bytecode", "-e", ".", *extra, silent=True)
+    except nox.command.CommandFailed:
+        session.install("-e", ".", *extra)
+    stamp.write_text(wanted)
+
+
+def add_bench(folder: Path) -> None:
+    profiles = tomllib.loads((folder / "framework.toml").read_text("utf-8")).get("profile", {})
+    subjects = [folder.name, *(f"{folder.name}:{name}" for name, p in profiles.items() if p.get("default"))]
+
+    def bench_one(session: nox.Session) -> None:
+        install(session)
+        session.run("twice", "run", *(word for name in subjects for word in ("-f", name)), *session.posargs)
+
+    bench_one.__doc__ = f"Run every default suite on {' and '.join(subjects)}."
+    nox.session(name=f"bench-{folder.name}")(bench_one)
+
+
+for description in sorted(ROOT.glob("frameworks/*/framework.toml")):
+    add_bench(description.parent)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Run every default suite on every default subject."""
+    install(session)
+    session.run("twice", "run", *session.posargs)
+
+
+@nox.session
+def reproduce(session: nox.Session) -> None:
+    """Run the published cells, and compare."""
+    install(session)
+    session.run("twice", "reproduce", *session.posargs)
+
+
+@nox.session
+def tables(session: nox.Session) -> None:
+    """Rebuild every table from the records in results/."""
+    install(session)
+    session.run("python", "tools/build_tables.py", *session.posargs)
+
+
+@nox.session
+def archive(session: nox.Session) -> None:
+    """Pack the reference run for citing."""
+    install(session)
+    out = [] if any(word.startswith("--out") for word in session.posargs) else ["--out", "dist/results.zip"]
+    session.run("twice", "archive", "results", *out, *session.posargs)
+
+
+@nox.session
+def speed(session: nox.Session) -> None:
+    """Measure the speed ratios."""
+    install(session)
+    session.run("python", "tools/speed.py", *session.posargs)
+
+
+@nox.session(name="local-model")
+def local_model(session: nox.Session) -> None:
+    """Run the two opt-in suites against a small real model on this machine."""
+    install(session, "local-model")
+    session.run("python", "tools/local_model.py", *session.posargs)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests."""
+    install(session, "test")
+    session.run("pytest", "-n", "3", "--dist", "loadscope", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style, types and the direction of imports."""
+    install(session, "lint")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+    # Each adapter is a module named `adapter`, and its framework is not installed here.
+    for adapter in sorted(
+        [*ROOT.glob("frameworks/*/adapter.py"), *ROOT.glob("suites/*/layers/*/adapter.py")]
+    ):
+        session.run("mypy", "--config-file", "frameworks/mypy.ini", str(adapter.relative_to(ROOT)), log=False)
+    session.run("lint-imports")
