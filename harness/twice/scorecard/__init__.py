@@ -1,0 +1,1 @@
+"""Production tool-call telemetry: read into events, cut to a cohort, measured, and shown."""

@@ -1,0 +1,165 @@
+"""The scorecard as data. `--format json` prints exactly this, and every other format is drawn from it."""
+
+from dataclasses import dataclass
+
+from twice.judge.stats import wilson
+from twice.scorecard.vocabulary import Kind
+
+FORMAT = 1
+"""Raised when a definition changes, so that `--baseline` never compares two different measures."""
+
+Interval = tuple[float, float]
+
+
+def share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def interval(part: int, whole: int) -> Interval | None:
+    return wilson(part, whole) if whole else None
+
+
+@dataclass(frozen=True)
+class Step:
+    """A step of the funnel, in events."""
+
+    step: str
+    dropped: int
+    left: int
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The executions of one day, action or integration."""
+
+    name: str
+    executions: int
+    succeeded: int
+    success_rate: float | None
+    success_interval: Interval | None
+
+
+@dataclass(frozen=True)
+class Day(Outcome):
+    partial: bool
+
+
+@dataclass(frozen=True)
+class Range:
+    min: float
+    median: float
+    max: float
+
+
+@dataclass(frozen=True)
+class Failures:
+    category: str
+    kind: Kind
+    count: int
+    share_of_failures: float
+    advice: str
+
+
+@dataclass(frozen=True)
+class Percentiles:
+    count: int = 0
+    p50_s: float | None = None
+    p95_s: float | None = None
+    p99_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Latency:
+    action: str | None
+    """None for all actions together."""
+    successes: Percentiles
+    failures: Percentiles
+
+
+@dataclass(frozen=True)
+class Call:
+    """An execution that someone should look at."""
+
+    execution_id: str
+    timestamp: str
+    action: str
+    status: str
+    category: str | None
+    duration_s: float | None
+
+
+@dataclass(frozen=True)
+class Layer:
+    layer: str
+    question: str
+    source: str
+    """`telemetry`, `benchmark` or `not measured`."""
+    passed: int | None = None
+    total: int | None = None
+    rate: float | None = None
+    interval: Interval | None = None
+    denominator: str | None = None
+    window: str | None = None
+    version: str | None = None
+    missing_events: str | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    baseline_rate: float
+    rate: float
+    baseline_total: int
+    total: int
+    change: float
+    change_interval: Interval
+    baseline_p95_s: float | None = None
+    p95_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    baseline_window: str
+    same_mix: Change | None
+    """Success on the actions that both have, with the baseline weighted to today's mix of them."""
+    layers: list[Change]
+    by_action: list[Change]
+    not_compared: list[str]
+
+
+@dataclass(frozen=True)
+class Card:
+    format: int
+    synthetic: bool
+    window: str
+    environments: list[str]
+    executions: int
+    succeeded: int
+    failed: int
+    success_rate: float | None
+    success_interval: Interval | None
+    gate_failures: int
+    unfinished: int
+    days: int
+    success_p50_s: float | None
+    success_p95_s: float | None
+    success_p99_s: float | None
+    tasks: int
+    tasks_with_a_failure: int
+    funnel: list[Step]
+    by_day: list[Day]
+    daily_success_rate: Range | None
+    daily_executions: Range | None
+    by_action: list[Outcome]
+    by_integration: list[Outcome]
+    failures: list[Failures]
+    latency: list[Latency]
+    latency_method: str
+    without_duration: int
+    retry_time: Percentiles
+    approval_wait: Percentiles
+    slowest: list[Call]
+    ambiguous_writes: list[Call]
+    layers: list[Layer]
+    baseline: Comparison | None = None

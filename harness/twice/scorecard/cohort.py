@@ -1,0 +1,150 @@
+"""From events to executions, with the count that each step drops."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import astuple, dataclass
+
+from twice.scorecard.card import Step
+from twice.scorecard.engine import Engine
+from twice.scorecard.options import Options
+from twice.scorecard.read.events import Loader
+from twice.scorecard.read.labels import Label
+from twice.scorecard.read.times import microseconds
+from twice.scorecard.vocabulary import APPROVAL_REQUIRED, State, only_reads
+
+UNNAMED = "(none)"
+_STAGES = {state: stage for stage, state in enumerate(State)}
+_COLUMNS = {
+    **dict.fromkeys(("label", "rank", "stage"), "integer"),
+    **dict.fromkeys(("terminal", "ok", "awaits", "retries", "write"), "boolean"),
+    **dict.fromkeys(("category", "kind", "action", "integration", "version"), "varchar"),
+}
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The executions themselves are in table `executions`, and their events are in the view `kept`."""
+
+    funnel: list[Step]
+    unfinished: int
+    environments: list[str]
+
+
+def cut(engine: Engine, loader: Loader, options: Options) -> Cohort:
+    calls = Counter({label: count for label, count in loader.counts.items() if label.state})
+    named = any(label.environment for label in calls)
+    production = _only(calls, lambda label: not named or label.environment in options.environments)
+    outside = _only(production, lambda label: not label.internal)
+    _store_labels(engine, loader.labels, outside)
+    engine.rows("create view kept as from events join labels using (label) where id is not null")
+    with_id, terminal = engine.row("select count(*), count(*) filter (terminal) from kept")
+    distinct, unfinished, disputed = _make_executions(engine, options)
+
+    steps = [("events read", loader.counts.total(), "")]
+    if calls.total() < loader.counts.total():
+        steps.append(("tool calls", calls.total(), "other events and spans are left out"))
+    elsewhere: Counter[str] = Counter()
+    for label, count in (calls - production).items():
+        elsewhere[label.environment or "no environment"] += count
+    dropped = ", ".join(f"{name} {count:,}" for name, count in sorted(elsewhere.items())[:10])
+    marked = any(label.internal is not None for label in calls)
+    steps += [
+        ("production only", production.total(), dropped if named else "no event names an environment"),
+        ("no internal users", outside.total(), "" if marked else "no event says who is internal"),
+        ("with an execution id", with_id, ""),
+        ("terminal events", terminal, ""),
+        ("the latest for each id", distinct, _disputes(disputed)),
+    ]
+    if options.since or options.until:
+        steps.append(("in the window", engine.row("select count(*) from executions")[0], ""))
+    before = [steps[0], *steps]
+    funnel = [
+        Step(name, last[1] - left, left, note)
+        for last, (name, left, note) in zip(before, steps, strict=False)
+    ]
+    return Cohort(funnel, unfinished, sorted({label.environment for label in outside} - {""}))
+
+
+def _only(counts: Counter[Label], wanted: Callable[[Label], bool]) -> Counter[Label]:
+    return Counter({label: count for label, count in counts.items() if wanted(label)})
+
+
+def _disputes(count: int) -> str:
+    return f"{count:,} ended as both success and failure at one instant, and count as failed" if count else ""
+
+
+def _spellings(counts: Counter[Label], name: Callable[[Label], str]) -> dict[str, str]:
+    """Names that differ only in letter case are one name, in its commonest spelling."""
+    uses: Counter[str] = Counter()
+    for label, count in counts.items():
+        uses[name(label)] += count
+    return {text.casefold(): text for text in sorted(uses, key=lambda text: (uses[text], text))}
+
+
+def _store_labels(engine: Engine, numbers: Mapping[Label, int], kept: Counter[Label]) -> None:
+    actions = _spellings(kept, lambda label: label.action)
+    integrations = _spellings(kept, lambda label: label.integration)
+    # Rank settles a tie in time by content alone, so the input's order never matters. A failure ranks last.
+    ranked = sorted(kept, key=lambda label: (label.state is State.FAILED, [str(v) for v in astuple(label)]))
+    rows = []
+    for rank, label in enumerate(ranked):
+        action = actions[label.action.casefold()]
+        awaits = label.state is State.WAITING or label.category == APPROVAL_REQUIRED
+        rows.append(
+            (
+                *(numbers[label], rank, _STAGES[label.state or State.STARTED]),
+                *(label.state in (State.SUCCESS, State.FAILED), label.state is State.SUCCESS, awaits),
+                *(label.state in (State.RETRYING, State.FAILED) and not awaits, label.write),
+                *(label.category or None, label.kind, action or None),
+                *(integrations[label.integration.casefold()] or None, label.version or None),
+            )
+        )
+    engine.store("labels", _COLUMNS, rows)
+    reads = [(action, only_reads(action)) for action in actions.values()]
+    engine.store("actions", {"action": "varchar", "only_reads": "boolean"}, reads)
+
+
+def _make_executions(engine: Engine, options: Options) -> tuple[int, int, int]:
+    """Return the counts of executions in all, of unfinished ones in the window, and of disputed ones."""
+
+    def within(moment: str) -> str:
+        since = f"{moment} >= {microseconds(options.since)}" if options.since else "true"
+        return f"{since} and " + (f"{moment} < {microseconds(options.until)}" if options.until else "true")
+
+    engine.rows(
+        """
+        create table ids as
+        select id,
+            max(case when terminal then struct_pack(moment, rank, ms := coalesce(duration, -1)) end) as last,
+            max(moment) as seen, max(task) as task,
+            max(case when ok then moment end) as succeeded,
+            min(case when awaits or retries then moment end) as held,
+            max(case when action is not null then rank end) as named,
+            max(case when integration is not null then rank end) as placed
+        from kept group by id
+        """
+    )
+    # Often only the first event of an execution says what it is.
+    engine.rows(
+        f"""
+        create table executions as
+        select id, last.moment as moment, nullif(last.ms, -1) / 1000 as seconds, task,
+            final.ok, final.category, final.kind, final.version, held < last.moment as was_held,
+            coalesce(final.action, named.action, '{UNNAMED}') as action,
+            coalesce(final.integration, placed.integration, '{UNNAMED}') as integration,
+            coalesce(final.write, named.write) as write
+        from ids join labels final on final.rank = last.rank
+            left join labels named on named.rank = ids.named
+            left join labels placed on placed.rank = ids.placed
+        where {within("last.moment")}
+        """
+    )
+    counts = engine.row(
+        f"""
+        select count(last), count(*) filter (last is null and {within("seen")}),
+            count(*) filter (succeeded = last.moment and not ok)
+        from ids left join labels on rank = last.rank
+        """
+    )
+    engine.rows("drop table ids")
+    return counts

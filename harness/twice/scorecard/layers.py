@@ -1,0 +1,74 @@
+"""The five layers. Each has a denominator of its own, so they are never merged into one rate."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from twice.scorecard.card import Failures, Layer, interval, share
+from twice.scorecard.vocabulary import Kind
+
+TELEMETRY, BENCHMARK, NOT_MEASURED = "telemetry", "benchmark", "not measured"
+QUESTIONS = {
+    "decision": "the right tool",
+    "contract": "valid arguments",
+    "execution": "terminal success",
+    "interpretation": "the answer agrees with the state",
+    "task": "the wanted state",
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Where some layers were measured."""
+
+    source: str
+    window: str
+    version: str
+
+    def layer(self, name: str, passed: int, total: int, denominator: str, missing: str) -> Layer:
+        rate, bounds = share(passed, total), interval(passed, total)
+        about = (denominator, self.window, self.version, missing)
+        return Layer(name, QUESTIONS[name], self.source, passed, total, rate, bounds, *about)
+
+
+def from_events(
+    evidence: Evidence, succeeded: int, failures: Sequence[Failures], unfinished: int
+) -> list[Layer]:
+    failed = sum(row.count for row in failures)
+    unknown = sum(row.count for row in failures if row.kind is Kind.UNKNOWN)
+    rejected = sum(row.count for row in failures if row.kind is Kind.CONTRACT)
+    layers = [
+        evidence.layer(
+            "execution",
+            succeeded,
+            succeeded + failed,
+            "executions with a terminal event",
+            f"{unfinished:,} with no terminal event are left out",
+        )
+    ]
+    # If no failure has a known cause, the only calls left would be the successes, and the rate a false 100%.
+    if unknown < failed or not failed:
+        known = succeeded + failed - unknown
+        layers.append(
+            evidence.layer(
+                "contract",
+                known - rejected,
+                known,
+                "executions that succeeded or failed for a known cause",
+                f"{unknown:,} failures of unknown cause and {unfinished:,} unfinished are left out",
+            )
+        )
+    return layers
+
+
+def listed(names: Collection[str], most: int = 8) -> str:
+    return ", ".join(sorted(names)[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def five(measured: Sequence[Layer]) -> list[Layer]:
+    """The first measurement of each layer, in order."""
+    return [
+        next(
+            (one for one in measured if one.layer == name and one.total), Layer(name, question, NOT_MEASURED)
+        )
+        for name, question in QUESTIONS.items()
+    ]

@@ -1,0 +1,149 @@
+"""Outcomes, failures and latency of the table `executions`."""
+
+import statistics
+from collections.abc import Sequence
+
+from twice.scorecard.card import Call, Day, Failures, Latency, Outcome, Percentiles, Range, interval, share
+from twice.scorecard.engine import Engine
+from twice.scorecard.options import Options
+from twice.scorecard.read.times import microseconds, moment_at
+from twice.scorecard.vocabulary import ADVICE, Kind, State
+
+LATENCY_METHOD = (
+    "Exact percentiles of the duration in each execution's last terminal event, "
+    "with linear interpolation between ranks."
+)
+SLOWEST = 10
+_HOUR = 3_600_000_000
+_DAY = 24 * _HOUR
+_PERCENTILES = "count({0}), quantile_cont({0}, [0.5, 0.95, 0.99])"
+
+
+def outcomes(engine: Engine, column: str) -> list[Outcome]:
+    rows = engine.rows(
+        f"select {column}, count(*), count(*) filter (ok) from executions group by 1 order by 2 desc, 1"
+    )
+    return [Outcome(name, total, ok, share(ok, total), interval(ok, total)) for name, total, ok in rows]
+
+
+def days(engine: Engine, options: Options) -> list[Day]:
+    """The days that have executions. One is partial if the window cuts it, or the events cover only part."""
+    first, last = engine.row("select min(moment), max(moment) from events")
+    # No export has an event at the very stroke of midnight, so within the hour counts as covered.
+    start, end = first - _HOUR, last + _HOUR
+    if options.since:
+        start = max(start, microseconds(options.since))
+    if options.until:
+        end = min(end, microseconds(options.until))
+    return [
+        Day(
+            *(moment_at(day * _DAY).date().isoformat(), total, ok, share(ok, total), interval(ok, total)),
+            partial=day * _DAY < start or (day + 1) * _DAY > end,
+        )
+        for day, total, ok in engine.rows(
+            f"select moment // {_DAY}, count(*), count(*) filter (ok) from executions group by 1 order by 1"
+        )
+    ]
+
+
+def spread(values: Sequence[float]) -> Range | None:
+    return Range(min(values), statistics.median(values), max(values)) if values else None
+
+
+def failures(engine: Engine) -> list[Failures]:
+    rows = engine.rows(
+        "select category, kind, count(*) from executions where not ok group by all order by 3 desc, 1"
+    )
+    failed = sum(count for _, _, count in rows)
+    found = [Failures(name, Kind(kind), count, count / failed, ADVICE[kind]) for name, kind, count in rows]
+    return sorted(found, key=lambda row: list(Kind).index(row.kind))
+
+
+def _percentiles(count: int, seconds: list[float] | None) -> Percentiles:
+    return Percentiles(count, *(round(value, 9) for value in seconds or ()))
+
+
+def latency(engine: Engine, actions: Sequence[Outcome]) -> list[Latency]:
+    """All actions together, then each."""
+    rows = engine.rows(
+        f"select action, ok, {_PERCENTILES.format('seconds')} from executions "
+        "group by grouping sets ((action, ok), (ok))"
+    )
+    found = {(action, ok): _percentiles(count, seconds) for action, ok, count, seconds in rows}
+    return [
+        Latency(name, found.get((name, True), Percentiles()), found.get((name, False), Percentiles()))
+        for name in (None, *(action.name for action in actions))
+    ]
+
+
+def waits(engine: Engine) -> tuple[Percentiles, Percentiles]:
+    """Retry time and approval wait, of the executions whose events show any.
+
+    Approval wait runs from a request for approval to the next event of another sort. Retry time runs from the
+    first failed attempt to the end, less that wait. A failure that is merely logged again is neither.
+    """
+    row = engine.row(
+        f"""
+        with steps as (
+            select id, kept.moment, held.moment as finish, awaits, retries, terminal, kept.ok,
+                lead(kept.moment) over steps - kept.moment as gap,
+                max(case when not awaits then kept.moment end) over (partition by id) as resumed,
+                min(case when retries then kept.moment end) over (partition by id) as stumbled
+            from kept join (select id, moment from executions where was_held) held using (id)
+            where kept.moment <= held.moment
+            window steps as (partition by id order by kept.moment, awaits, stage)
+        ), timed as (
+            select sum(gap) filter (awaits and moment < resumed) / 1e6 as approval,
+                case when bool_or(moment > stumbled and (ok or not terminal) or retries and not terminal)
+                    then (max(finish - stumbled)
+                        - coalesce(sum(gap) filter (awaits and moment >= stumbled), 0)) / 1e6
+                end as retry
+            from steps group by id
+        )
+        select {_PERCENTILES.format("retry")}, {_PERCENTILES.format("approval")} from timed
+        """
+    )
+    return _percentiles(*row[:2]), _percentiles(*row[2:])
+
+
+def _calls(engine: Engine, rest: str) -> list[Call]:
+    time = "strftime(make_timestamp(moment), '%Y-%m-%dT%H:%M:%SZ')"
+    status = f"case when ok then '{State.SUCCESS}' else '{State.FAILED}' end"
+    rows = engine.rows(
+        f"select id, {time}, action, {status}, category, round(seconds, 9) from executions {rest}"
+    )
+    return [Call(*row) for row in rows]
+
+
+def slowest(engine: Engine) -> list[Call]:
+    return _calls(engine, f"where seconds is not null order by seconds desc, id limit {SLOWEST}")
+
+
+def ambiguous_writes(engine: Engine) -> list[Call]:
+    return _calls(
+        engine,
+        f"left join actions using (action) where not ok and kind = '{Kind.AMBIGUOUS}' "
+        "and coalesce(write, not only_reads, true) order by moment, id",
+    )
+
+
+def tasks(engine: Engine) -> tuple[int, int]:
+    """How many tasks the executions name, and how many of those had a failure."""
+    return engine.row(
+        "select count(*), count(*) filter (not ok) "
+        "from (select bool_and(ok) as ok from executions where task is not null group by task)"
+    )
+
+
+def versions(engine: Engine) -> list[str]:
+    return [
+        name
+        for (name,) in engine.rows(
+            "select distinct version from executions where version is not null order by 1"
+        )
+    ]
+
+
+def window(engine: Engine) -> str:
+    ends = engine.row("select min(moment), max(moment) from executions")
+    return " to ".join(f"{moment_at(end):%Y-%m-%d %H:%M}" for end in ends) + " UTC"

@@ -1,0 +1,1 @@
+"""Telemetry files of every supported shape, read into one table of events."""

@@ -1,0 +1,148 @@
+"""JSON and JSON Lines: straight into DuckDB when each line is an event, else record by record."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from twice.scorecard.engine import Engine, identifier, literal, struct
+from twice.scorecard.read import columns, posthog, spans
+from twice.scorecard.read.source import BadValueError, Source
+
+Record = tuple[int, dict[str, Any]]
+"""An object, and the line on which it starts."""
+
+_WRAPPERS = ("results", "events", "data", "batch", "rows", "records", "items", "spans")
+_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1e]+|(?://|#|```)[^\n]*)*")
+_WRAPPED = re.compile(rf'"(?:{"|".join(_WRAPPERS)})"\s*:\s*\[')
+_PLACE = "twice line"
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def is_json(path: Path) -> bool:
+    with path.open(encoding="utf-8") as file:
+        start = file.read(4096)
+    return re.match(r'\{|\[\s*(?:[{\[\]"]|$)', start[_skip(start, 0) :]) is not None
+
+
+def quick(engine: Engine, path: Path) -> Source | None:
+    with path.open(encoding="utf-8") as file:
+        first = file.readline(1 << 20)
+    if not first.startswith("{") or not first.rstrip().endswith("}") or _WRAPPED.search(first):
+        return None
+    found = engine.rows(
+        "select distinct unnest(case when starts_with(json, '{') then json_keys(json) else [''] end) "
+        f"from read_ndjson_objects({literal(path)})"
+    )
+    keys = sorted(key for (key,) in found)
+    if "" in keys or len(set(map(columns.squash, keys))) < len(keys) or spans.is_trace(keys):
+        return None
+    return Source(_read_json(path, keys), {key: identifier(key) for key in keys}) if keys else None
+
+
+def patient(engine: Engine, path: Path, chosen: Mapping[str, str]) -> Source:
+    traces = False
+
+    def events() -> Iterator[Record]:
+        nonlocal traces
+        for line, record in _records(path):
+            if spans.is_trace(record):
+                traces = True
+                yield from ((line, event) for event in spans.events(record, line, chosen))
+            else:
+                yield line, record
+
+    table, names = _copy(engine, events(), chosen)
+    return Source(table, names, f"{identifier(_PLACE)}::bigint", plain=traces)
+
+
+def from_events(engine: Engine, events: Iterable[dict[str, Any]]) -> Source:
+    """Plain events that were made in Python."""
+    table, names = _copy(engine, enumerate(events, 1), {})
+    return Source(table, names, f"{identifier(_PLACE)}::bigint", "event", plain=True)
+
+
+def _copy(engine: Engine, records: Iterable[Record], chosen: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    """Write the records as regular JSON Lines: one spelling for each key, and only the values we need."""
+    copy = engine.scratch()
+    spellings: dict[str, str] = {}
+    needed: dict[str, str | None] = {}
+    with copy.open("w", encoding="utf-8", errors="replace") as file:
+        for line, record in records:
+            row: dict[str, Any] = {_PLACE: line}
+            for key, value in record.items():
+                if key not in needed:
+                    spelling = spellings.setdefault(columns.squash(key), key)
+                    wanted = columns.is_known(key, chosen) or posthog.is_known(key)
+                    needed[key] = spelling if wanted else None
+                if (name := needed[key]) and value is not None:
+                    row[name] = value
+            file.write(json.dumps(row, ensure_ascii=False) + "\n")
+    kept = sorted({name for name in needed.values() if name})
+    names = {name: identifier(name) if name in kept else "null::varchar" for name in spellings.values()}
+    return _read_json(copy, [*kept, _PLACE]), names
+
+
+def _read_json(path: Path, keys: list[str]) -> str:
+    types = struct(dict.fromkeys(keys, "varchar"))
+    return f"read_json({literal(path)}, format='newline_delimited', columns={types})"
+
+
+def _skip(text: str, position: int) -> int:
+    """Past white space, commas, comments and code fences."""
+    between = _BETWEEN.match(text, position)
+    return between.end() if between else position
+
+
+def _records(path: Path) -> Iterator[Record]:
+    """Line by line for as long as each line is a whole object, so that JSON Lines need not fit in memory."""
+    with path.open(encoding="utf-8") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                value = json.loads(line)
+            except (ValueError, RecursionError):
+                if _skip(line, 0) < len(line):
+                    yield from _document(line + file.read(), number)
+            else:
+                yield from _unwrap(value, number)
+
+
+def _document(text: str, line: int) -> Iterator[Record]:
+    """Objects one after another, or in a list, however they are laid out."""
+    first, counted, position, in_list = line, 0, 0, False
+    while (position := _skip(text, position)) < len(text):
+        line, counted = line + text.count("\n", counted, position), position
+        if text[position] == ("]" if in_list else "["):
+            position, in_list = position + 1, not in_list
+            continue
+        try:
+            value, position = _DECODER.raw_decode(text, position)
+        except json.JSONDecodeError as error:
+            where = line if error.pos >= len(text.rstrip()) else first + error.lineno - 1
+            start = f" in the record that starts on line {line}" if where != line else ""
+            raise BadValueError(where, f"is not valid JSON{start} ({error.msg}). Correct it.") from None
+        except (ValueError, RecursionError):
+            raise BadValueError(line, "holds a value too large to read. Remove it.") from None
+        yield from _unwrap(value, line)
+    if in_list:
+        raise BadValueError(line, "the list is never closed, so the file is cut short. Export it again.")
+
+
+def _unwrap(value: Any, line: int) -> Iterator[Record]:
+    """The events in a value: itself, or the list that an API's reply holds."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _unwrap(item, line)
+        return
+    if not isinstance(value, dict):
+        raise BadValueError(line, "holds a value that is not an event. Give one JSON object for each event.")
+    inner = next((value[key] for key in _WRAPPERS if isinstance(value.get(key), list)), None)
+    if inner is None or spans.is_trace(value) or len(columns.match(value, {})) > 2:
+        yield line, value
+    elif isinstance(names := value.get("columns"), list):
+        for row in inner:
+            named = isinstance(row, list) and len(row) == len(names)
+            yield from _unwrap(dict(zip(map(str, names), row, strict=True)) if named else row, line)
+    else:
+        yield from _unwrap(inner, line)

@@ -1,0 +1,127 @@
+"""Files in, scorecard out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from twice.errors import InconclusiveError, TwiceError
+from twice.scorecard import layers, measures
+from twice.scorecard.card import FORMAT, Card, Layer, interval, share
+from twice.scorecard.cohort import Cohort, cut
+from twice.scorecard.engine import Engine, open_engine
+from twice.scorecard.options import Options
+from twice.scorecard.read.events import Loader
+from twice.scorecard.vocabulary import Kind
+
+SYNTHETIC = "synthetic"
+"""A version that starts with this marks made-up events, and the scorecard says so."""
+
+
+def score(
+    paths: Sequence[Path], options: Options, bench: Path | None = None, *, check_map: bool = True
+) -> Card:
+    own = {path: folder for path in paths if (folder := _results_folder(path))}
+    if own and len(own) < len(set(paths)):
+        raise TwiceError(
+            f"{next(iter(own))}: results are never blended with telemetry. Give them as --bench."
+        )
+    with open_engine() as engine:
+        loader = Loader(engine, options)
+        measured: list[Layer] = []
+        if own or bench:
+            from twice.scorecard import results
+
+            stored = {path: results.read(path, folder) for path, folder in own.items()}
+            for path in stored:
+                loader.load_events(path, results.events_of(stored[path]))
+            judged = (
+                [results.read(bench, _results_folder(bench) or bench)] if bench else list(stored.values())
+            )
+            measured = results.layers_of(judged, bench or paths[0])
+        for path in () if own else paths:
+            loader.load_file(path)
+        if check_map and loader.unused:
+            field, column = loader.unused.popitem()
+            raise TwiceError(f"--map {field}={column}: no file has a column {column!r}. Check its spelling.")
+        cohort = cut(engine, loader, options)
+        if not cohort.funnel[-1].left:
+            raise InconclusiveError(_why_empty(paths, cohort))
+        return _measure(engine, cohort, options, measured, from_results=bool(own))
+
+
+def _results_folder(path: Path) -> Path | None:
+    """The results that `path` is, or is the manifest or a file of records of."""
+    if path.is_dir():
+        if not (path / "manifest.json").exists():
+            raise TwiceError(
+                f"{path}: is a folder, and holds no results. Name its files, as in {path}/*.csv."
+            )
+        return path
+    if path.name == "manifest.json":
+        return path.parent
+    records = path.resolve().parent.parent
+    is_record = records.name == "records" and (records.parent / "manifest.json").exists()
+    return records.parent if is_record and path.suffix == ".jsonl" and path.exists() else None
+
+
+def _why_empty(paths: Sequence[Path], cohort: Cohort) -> str:
+    where = str(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+    step = next(step for step in cohort.funnel if not step.left)
+    if not step.dropped:
+        return f"{where}: holds no tool events. Export it again."
+    advice = {
+        "production only": "Name the environment to keep with --environment.",
+        "in the window": "Widen --since and --until.",
+    }.get(step.step, "Check the export, and name its columns with --map.")
+    note = f" ({step.note})" if step.note else ""
+    dropped = f"The step '{step.step}' dropped the last {step.dropped:,} events{note}"
+    return f"{where}: no execution is left. {dropped}. {advice}"
+
+
+def _measure(
+    engine: Engine, cohort: Cohort, options: Options, bench: Sequence[Layer], *, from_results: bool
+) -> Card:
+    by_action = measures.outcomes(engine, "action")
+    total, succeeded = sum(row.executions for row in by_action), sum(row.succeeded for row in by_action)
+    by_day = measures.days(engine, options)
+    whole_days = [day for day in by_day if not day.partial]
+    failures = measures.failures(engine)
+    latency = measures.latency(engine, by_action)
+    retry_time, approval_wait = measures.waits(engine)
+    tasks, tasks_with_a_failure = measures.tasks(engine)
+    window, versions = measures.window(engine), measures.versions(engine)
+    evidence = layers.Evidence(layers.TELEMETRY, window, layers.listed(versions) or "not recorded")
+    observed = [] if from_results else layers.from_events(evidence, succeeded, failures, cohort.unfinished)
+    return Card(
+        format=FORMAT,
+        synthetic=any(version.lower().startswith(SYNTHETIC) for version in versions),
+        window=window,
+        environments=cohort.environments,
+        executions=total,
+        succeeded=succeeded,
+        failed=total - succeeded,
+        success_rate=share(succeeded, total),
+        success_interval=interval(succeeded, total),
+        gate_failures=sum(row.count for row in failures if row.kind is Kind.GATE),
+        unfinished=cohort.unfinished,
+        days=len(by_day),
+        success_p50_s=latency[0].successes.p50_s,
+        success_p95_s=latency[0].successes.p95_s,
+        success_p99_s=latency[0].successes.p99_s,
+        tasks=tasks,
+        tasks_with_a_failure=tasks_with_a_failure,
+        funnel=cohort.funnel,
+        by_day=by_day,
+        daily_success_rate=measures.spread([day.succeeded / day.executions for day in whole_days]),
+        daily_executions=measures.spread([day.executions for day in whole_days]),
+        by_action=by_action,
+        by_integration=measures.outcomes(engine, "integration"),
+        failures=failures,
+        latency=latency,
+        latency_method=measures.LATENCY_METHOD,
+        without_duration=total - latency[0].successes.count - latency[0].failures.count,
+        retry_time=retry_time,
+        approval_wait=approval_wait,
+        slowest=measures.slowest(engine),
+        ambiguous_writes=measures.ambiguous_writes(engine),
+        layers=layers.five([*observed, *bench]),
+    )
