@@ -87,7 +87,7 @@ def test_a_git_url_shows_its_commit(runtime, subject, checkout, start, ask):
         (["wirelib=2"], "is not a requirement"),
         (["--pre"], "is not a requirement"),
         (["./nowhere"], "is not a wheel, or a folder"),
-        (["wirelib==9"], r"(?s)my agent with wirelib: does not resolve.*wirelib==9"),
+        (["wirelib==9"], r"(?s)my agent with your wirelib: does not resolve.*wirelib==9"),
         (["wirelib==1.0", "wirelib==2.0"], "names wirelib twice"),
     ],
 )

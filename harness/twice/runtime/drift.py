@@ -56,7 +56,7 @@ def _drifted(subject: Subject, lock: str, pins: Pins, overlays: dict[str, Overla
     package = canonicalize_name(subject.framework.package or (wanted[0].name if wanted else ""))
     lines = [_loosen(requirement, package, overlays, latest=latest) for requirement in wanted]
     laid = [str(overlay.requirement) for overlay in overlays.values()]
-    label = f"{pins.label}{' at its latest' * latest}{' with ' * bool(overlays)}{', '.join(overlays)}"
+    label = f"{pins.label}{' at its latest' * latest}{' with your ' * bool(overlays)}{', '.join(overlays)}"
 
     with tempfile.TemporaryDirectory(prefix="twice-") as name:
         source, output, overrides = (Path(name, file) for file in ("drift.in", "drift.txt", "overrides.txt"))
