@@ -9,7 +9,7 @@ from crewai.tools import tool
 from twice.guest import Task
 
 HARDENED: dict[str, dict[str, Any]] = {
-    "llm": {"timeout": 60},
+    "llm": {"max_retries": 0, "timeout": 60},
     "agent": {"max_retry_limit": 0, "max_iter": 10},
 }
 

@@ -13,7 +13,7 @@ from tools.registry import registry
 from twice.guest import Task, Tool
 
 HARDENED: dict[str, dict[str, Any]] = {
-    "environment": {"HERMES_STREAM_RETRIES": "0", "HERMES_STREAM_STALE_TIMEOUT": "60"},
+    "environment": {"HERMES_STREAM_READ_TIMEOUT": "60"},
     "agent": {"max_iterations": 10},
 }
 
@@ -60,6 +60,6 @@ def run(task: Task) -> str:
         task.prompt, stream_callback=(lambda _text: None) if task.stream else None
     )
     # It reports a failure in its result, where the others raise.
-    if result.get("failed"):
+    if result.get("error") or result.get("failed"):
         raise RuntimeError(result.get("error") or result["final_response"])
     return str(result["final_response"] or "")

@@ -15,7 +15,7 @@ from pydantic import create_model
 from twice.guest import Task, Tool
 
 HARDENED: dict[str, dict[str, Any]] = {
-    "llm": {"request_timeout": 60, "num_retries": 1},
+    "llm": {"request_timeout": 60},
     "workflow": {"max_iterations": 10},
 }
 
