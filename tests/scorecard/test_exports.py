@@ -134,8 +134,10 @@ def test_spans_from_the_console_exporter_are_read(card, save):
         "context": {"trace_id": "0x1", "span_id": "0x2"},
         "start_time": "2026-08-01T10:00:00.000000Z",
         "end_time": "2026-08-01T10:00:01.500000Z",
-        "status": {"status_code": "UNSET"},
+        "status": {"status_code": "ERROR"},
+        "events": [{"attributes": {"exception.type": "httpx.ReadTimeout"}}],
         "attributes": {},
     }
     scored = card(save(json.dumps(printed, indent=4)))
-    assert (scored["by_action"][0]["name"], scored["success_p50_s"]) == ("send", 1.5)
+    (call,) = scored["ambiguous_writes"]
+    assert (call["action"], call["category"], call["duration_s"]) == ("send", "read_timeout", 1.5)

@@ -31,6 +31,11 @@ def test_success_and_failure_at_one_instant_is_a_failure_in_either_order(card, e
     assert scored["funnel"][-1]["note"].startswith("1 ended as both")
 
 
+def test_an_id_that_several_actions_share_is_warned_of(run, events):
+    result = run(events(f"{at('10:00:00')},a,find,success,1,", f"{at('10:00:01')},a,send,success,1,"))
+    assert "1 execution ids have more than one action" in result.stderr
+
+
 def test_windows_divide_executions_by_their_last_terminal_event(card, events):
     path = events(
         f"{at('23:59:00')},a,send,failed,1,timeout",

@@ -40,6 +40,7 @@ SAME = {
     "mixed line ends": CLEAN.replace("\n", "\r\n", 1).replace("false\n", "false\r", 1),
     "letter case": re.sub(r"[a-z_]{6,}|false", lambda found: found[0].upper(), CLEAN),
     "titles and empty rows": "Tool calls, August\n\n" + CLEAN.replace("false\n", "false\n\n,,,,,,,\n  \n"),
+    "a title with a quote": 'Calls, "August\n\n' + CLEAN,
     "joined exports": CLEAN.replace("false\n", "false\n" + CLEAN.split()[0] + "\n", 1),
     "other names": CLEAN.replace(
         "timestamp,execution_id,action,status,duration_ms", "Time,callId,Tool,Outcome,Latency (ms)"
@@ -77,6 +78,8 @@ REFUSED = {
     "ambiguous point": (EUROPEAN.replace("1.234,5", "5"), "line 3: .*ambiguous.*--decimal"),
     "negative duration": (CLEAN.replace("2000", "-1"), "line 3: the duration '-1'"),
     "endless duration": (CLEAN.replace("2000", "inf"), "line 3: the duration 'inf'"),
+    "rounded id": (CLEAN.replace(",b,", ",1.23457E+17,"), "line 3: .* was rounded"),
+    "a person for a status": (CLEAN.replace("failed", "a@example.com"), r"line 3: the status \(not shown\)"),
     "unclear flag": (CLEAN.replace("true", "maybe"), "line 4: the value of internal"),
     "cut row": (CLEAN[:-12], "line 4: has 7 values where the header has 8"),
     "open quote": (CLEAN.replace(",b,", ',"b,'), "line 3: has a quote"),

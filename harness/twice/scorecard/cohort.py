@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass
 
+from twice.progress import notice
 from twice.scorecard.card import Step
 from twice.scorecard.engine import Engine
 from twice.scorecard.options import Options
@@ -15,7 +16,7 @@ from twice.scorecard.vocabulary import APPROVAL_REQUIRED, State, only_reads
 UNNAMED = "(none)"
 _STAGES = {state: stage for stage, state in enumerate(State)}
 _COLUMNS = {
-    **dict.fromkeys(("label", "rank", "stage"), "integer"),
+    **dict.fromkeys(("label", "rank", "stage", "action_number"), "integer"),
     **dict.fromkeys(("terminal", "ok", "awaits", "retries", "write"), "boolean"),
     **dict.fromkeys(("category", "kind", "action", "integration", "version"), "varchar"),
 }
@@ -38,7 +39,13 @@ def cut(engine: Engine, loader: Loader, options: Options) -> Cohort:
     _store_labels(engine, loader.labels, outside)
     engine.rows("create view kept as from events join labels using (label) where id is not null")
     with_id, terminal = engine.row("select count(*), count(*) filter (terminal) from kept")
-    distinct, unfinished, disputed = _make_executions(engine, options)
+    distinct, unfinished, disputed, shared = _make_executions(engine, options)
+
+    if shared:
+        notice(
+            f"warning: {shared:,} execution ids have more than one action, and each counts as one execution. "
+            "If the id is of a whole run or request, name the call's own with --map execution_id=COLUMN."
+        )
 
     steps = [("events read", loader.counts.total(), "")]
     if calls.total() < loader.counts.total():
@@ -51,7 +58,7 @@ def cut(engine: Engine, loader: Loader, options: Options) -> Cohort:
     steps += [
         ("production only", production.total(), dropped if named else "no event names an environment"),
         ("no internal users", outside.total(), "" if marked else "no event says who is internal"),
-        ("with an execution id", with_id, ""),
+        ("with an execution id", with_id, f"{shared:,} ids have several actions" if shared else ""),
         ("terminal events", terminal, ""),
         ("the latest for each id", distinct, _disputes(disputed)),
     ]
@@ -86,13 +93,14 @@ def _store_labels(engine: Engine, numbers: Mapping[Label, int], kept: Counter[La
     integrations = _spellings(kept, lambda label: label.integration)
     # Rank settles a tie in time by content alone, so the input's order never matters. A failure ranks last.
     ranked = sorted(kept, key=lambda label: (label.state is State.FAILED, [str(v) for v in astuple(label)]))
+    places = {action: place for place, action in enumerate(actions.values()) if action}
     rows = []
     for rank, label in enumerate(ranked):
         action = actions[label.action.casefold()]
         awaits = label.state is State.WAITING or label.category == APPROVAL_REQUIRED
         rows.append(
             (
-                *(numbers[label], rank, _STAGES[label.state or State.STARTED]),
+                *(numbers[label], rank, _STAGES[label.state or State.STARTED], places.get(action)),
                 *(label.state in (State.SUCCESS, State.FAILED), label.state is State.SUCCESS, awaits),
                 *(label.state in (State.RETRYING, State.FAILED) and not awaits, label.write),
                 *(label.category or None, label.kind, action or None),
@@ -104,8 +112,8 @@ def _store_labels(engine: Engine, numbers: Mapping[Label, int], kept: Counter[La
     engine.store("actions", {"action": "varchar", "only_reads": "boolean"}, reads)
 
 
-def _make_executions(engine: Engine, options: Options) -> tuple[int, int, int]:
-    """Return the counts of executions in all, of unfinished ones in the window, and of disputed ones."""
+def _make_executions(engine: Engine, options: Options) -> tuple[int, int, int, int]:
+    """Count the executions: all that ended, unfinished in the window, disputed, and with several actions."""
 
     def within(moment: str) -> str:
         since = f"{moment} >= {microseconds(options.since)}" if options.since else "true"
@@ -116,7 +124,7 @@ def _make_executions(engine: Engine, options: Options) -> tuple[int, int, int]:
         create table ids as
         select id,
             max(case when terminal then struct_pack(moment, rank, ms := coalesce(duration, -1)) end) as last,
-            max(moment) as seen, max(task) as task,
+            max(moment) as seen, max(task) as task, min(action_number) < max(action_number) as shared,
             max(case when ok then moment end) as succeeded,
             min(case when awaits or retries then moment end) as held,
             max(case when action is not null then rank end) as named,
@@ -142,7 +150,7 @@ def _make_executions(engine: Engine, options: Options) -> tuple[int, int, int]:
     counts = engine.row(
         f"""
         select count(last), count(*) filter (last is null and {within("seen")}),
-            count(*) filter (succeeded = last.moment and not ok)
+            count(*) filter (succeeded = last.moment and not ok), count(*) filter (shared)
         from ids left join labels on rank = last.rank
         """
     )

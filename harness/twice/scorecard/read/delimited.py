@@ -46,9 +46,14 @@ def find_header(path: Path, chosen: Mapping[str, str]) -> Header:
     return best
 
 
-def quick(path: Path, header: Header) -> Source | None:
-    if header.padded or header.line > 1:
+def quick(engine: Engine, path: Path, header: Header) -> Source | None:
+    if header.padded:
         return None
+    if header.line > 1:
+        # DuckDB could skip the title itself, but it need not count a title's odd lines as we do.
+        whole, path = path, engine.scratch()
+        with whole.open(encoding="utf-8") as source, path.open("w", encoding="utf-8", newline="") as target:
+            target.writelines(islice(source, header.line - 1, None))
     table = _read_csv(path, header.separator, len(header.names), skip=1)
     return Source(table, _columns(header), point_is_decimal=header.separator == ",")
 

@@ -75,6 +75,7 @@ class Loader:
         words = [field for field in labels.FIELDS if field in fields]
         self._stage(source, fields, words, scale)
         read = self._read_labels(words, mixed=is_posthog or source.plain)
+        self._refuse_rounded_ids()
         zoneless = times.read_rest(self._engine, self._options)
         durations.read_rest(self._engine, source, scale, self._options)
         self._insert(words, read)
@@ -123,6 +124,13 @@ class Loader:
             blank = f"not has_id and w_action in ({', '.join(others)})"
             self._engine.rows(f"update raw set duration_text = null where {blank}")
         return read
+
+    def _refuse_rounded_ids(self) -> None:
+        """A spreadsheet saves a long number as 1.23457E+17, which would merge many executions into one."""
+        rounded = r"contains(id, 'E+') and regexp_full_match(id, '\d([.,]\d+)?E\+\d+')"
+        if found := self._engine.rows(f"select place, id from raw where {rounded} order by place limit 1"):
+            place, text = found[0]
+            raise BadValueError(place, f"the execution id {text!r} was rounded. Export the ids as text.")
 
     def _insert(self, words: list[str], read: list[tuple[Label, int, Sequence[object]]]) -> None:
         types = {"has_id": "boolean"} | {f"w_{field}": "varchar" for field in words}

@@ -27,7 +27,7 @@ class Readings:
             return None
         if documents.is_json(self._file):
             return documents.quick(self._engine, self._file)
-        return delimited.quick(self._file, delimited.find_header(self._file, self._chosen))
+        return delimited.quick(self._engine, self._file, delimited.find_header(self._file, self._chosen))
 
     def patient(self) -> Source:
         if self._parquet:

@@ -29,5 +29,5 @@ class BadValueError(Exception):
 
 
 def shown(value: str) -> str:
-    """A value for an error message. A shifted column could hold anything, so addresses are withheld."""
-    return "(withheld: it holds an @)" if "@" in value else repr(value[:60])
+    """A value for an error message. The wrong column could hold a person or a payload, so those are not."""
+    return "(not shown)" if "@" in value or "{" in value or len(value) > 64 else repr(value)

@@ -56,6 +56,12 @@ def _nanoseconds(value: Any) -> int:
     return int(value or 0)
 
 
+def _exception(span: dict[str, Any]) -> str | None:
+    """The class of the last exception that the span recorded, without its module."""
+    names = [_attributes(event).get("exception.type") for event in span.get("events") or ()]
+    return next((name.rpartition(".")[2] for name in reversed(names) if name), None)
+
+
 def _event(span: dict[str, Any], resource: dict[str, Any], chosen: Mapping[str, str]) -> dict[str, Any]:
     own = _attributes(span)
     start = _nanoseconds(_get(span, "startTimeUnixNano", "start_time_unix_nano", "start_time"))
@@ -80,6 +86,7 @@ def _event(span: dict[str, Any], resource: dict[str, Any], chosen: Mapping[str, 
         "status": "started" if not end else "failed" if failed else "success",
         "duration_ms": (end - start) / 1e6 if start and end else None,
         "task_id": trace,
+        "error_category": _exception(span),
     }
     if "execution_id" in attributes:
         event["execution_id"] = attributes["execution_id"]
