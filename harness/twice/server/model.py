@@ -114,7 +114,9 @@ class _Model:
 
     def malformed(self) -> Answer:
         if self.asked.stream:
-            return Answer(b"data: {not json\n\n", content_type=EVENT_STREAM)
+            # Where events have names, a client skips one that has none without reading it.
+            name = self.wire.stream(self.asked, Reply()).opening.partition(b"data: ")[0]
+            return Answer(name + b"data: {not json\n\n", content_type=EVENT_STREAM)
         return Answer(b"{not json")
 
 
