@@ -68,7 +68,8 @@ class Endpoint:
                     reply = chat_upstream.parse_reply(response.json())
                     self._outages = 0
                     return {"reply": asdict(reply)}
-                problem = f"the model's endpoint answered {response.status_code}: {' '.join(response.text.split())[:200]}"
+                said = " ".join(response.text.split())[:200]
+                problem = f"the model's endpoint answered {response.status_code}: {said}"
                 self._refuse_hopeless(response.status_code, problem)
                 asked_to_wait = response.headers.get("retry-after", "")
             except httpx.HTTPError as error:
