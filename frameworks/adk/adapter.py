@@ -13,6 +13,7 @@ from google.genai import types
 from twice.guest import Task
 
 HARDENED_MODEL = {"timeout": 60}
+HARDENED_AGENT = {"timeout": 600}
 HARDENED_RUN = {"max_llm_calls": 10}
 
 
@@ -24,7 +25,13 @@ async def ask(task: Task) -> str:
     tools = [tool.function for tool in task.tools]
     if task.mcp_url:
         tools.append(McpToolset(connection_params=StreamableHTTPConnectionParams(url=task.mcp_url)))
-    agent = LlmAgent(name="assistant", model=make_model(task), instruction=task.instructions, tools=tools)
+    agent = LlmAgent(
+        name="assistant",
+        model=make_model(task),
+        instruction=task.instructions,
+        tools=tools,
+        **(HARDENED_AGENT if task.profile == "hardened" else {}),
+    )
     config = RunConfig(
         streaming_mode=StreamingMode.SSE if task.stream else StreamingMode.NONE,
         **(HARDENED_RUN if task.profile == "hardened" else {}),
