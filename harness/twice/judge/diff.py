@@ -1,0 +1,164 @@
+"""How the cells of two results differ. A cell is one subject in one case, with all its repetitions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from twice.judge.standing import Measure
+from twice.judge.verdict import Judged, judge
+from twice.records.model import split_run_id
+from twice.records.read import Results
+
+COUNTS = ("model_requests", "tool_requests", "commits")
+WORDS = ("ending", "verdict")
+
+# Back-off has jitter, and a real clock also counts the subject's own work.
+NOTABLE_SECONDS = 2
+NOTABLE_SHARE = 0.1
+
+Key = tuple[str, str, str]
+"""Subject, suite and case."""
+Outcome = frozenset[tuple[str, Measure]]
+Status = Literal["same", "changed", "varies", "only-a", "only-b", "unknown"]
+"""`varies`: the side with more repetitions shows all that the other does, and more."""
+
+
+def outcome(run: Judged) -> dict[str, Measure]:
+    """What must not change: the counts, the world's own among them, the ending and the verdict."""
+    if not run.measured:
+        return {"verdict": run.verdict}
+    own = [name for name, value in run.standing.measures.items() if isinstance(value, int)]
+    return {name: run.measures[name] for name in (*COUNTS, *own, *WORDS)}
+
+
+def _outcomes(runs: Sequence[Judged]) -> set[Outcome]:
+    return {frozenset(outcome(run).items()) for run in runs}
+
+
+def _seconds(runs: Sequence[Judged]) -> list[float]:
+    return [run.record.elapsed_s for run in runs if run.measured and run.record.elapsed_s is not None]
+
+
+@dataclass(frozen=True)
+class CellDiff:
+    subject: str
+    suite: str
+    case: str
+    status: Status
+    a: Sequence[Judged] = ()
+    b: Sequence[Judged] = ()
+    cut: bool = False
+    """One side went on past the other's time cap, and stands here as it was at that time."""
+    why: str = ""
+    """Why it is `unknown`."""
+
+    @property
+    def compared(self) -> bool:
+        return self.status in ("same", "changed", "varies")
+
+    def values(self, measure: str) -> tuple[set[Measure], set[Measure]]:
+        a, b = ({o[measure] for o in map(outcome, side) if measure in o} for side in (self.a, self.b))
+        return a, b
+
+    @property
+    def measures(self) -> list[str]:
+        return list(dict.fromkeys(name for run in (*self.a, *self.b) for name in outcome(run)))
+
+    @property
+    def differing(self) -> list[str]:
+        """If the values are the same but go together in another way, all that vary."""
+        pairs = {name: self.values(name) for name in self.measures}
+        return [name for name, (a, b) in pairs.items() if a != b] or [
+            name for name, (a, _) in pairs.items() if len(a) > 1 and self.status != "same"
+        ]
+
+    @property
+    def time_gap(self) -> float | None:
+        """Seconds between the two sides' ranges of elapsed time. Positive if B takes longer."""
+        a, b = _seconds(self.a), _seconds(self.b)
+        if not (a and b):
+            return None
+        return max(min(b) - max(a), 0) - max(min(a) - max(b), 0)
+
+    @property
+    def time_differs(self) -> bool:
+        shorter = min(_seconds([*self.a, *self.b]), default=0)
+        return abs(self.time_gap or 0) > max(NOTABLE_SECONDS, NOTABLE_SHARE * shorter)
+
+
+def _outlasts(run: Judged, cap_s: float) -> bool:
+    return (run.record.elapsed_s or 0) > cap_s
+
+
+def at_cap(run: Judged, cap_s: float) -> Judged:
+    """The run as a smaller time cap would have left it."""
+    if not _outlasts(run, cap_s):
+        return run
+    journal = tuple(event for event in run.record.journal if event.t < cap_s)
+    stopped = {"journal": journal, "ending": "hung", "elapsed_s": cap_s, "answer": None, "error": None}
+    return judge(run.case, run.record.model_copy(update=stopped))
+
+
+def _status(a: Sequence[Judged], b: Sequence[Judged]) -> Status:
+    fewer, more = (_outcomes(side) for side in sorted((a, b), key=len))
+    if fewer == more:
+        return "same"
+    return "varies" if len(a) != len(b) and fewer < more else "changed"
+
+
+def _compare(key: Key, a: Sequence[Judged], b: Sequence[Judged], caps: tuple[float, float]) -> CellDiff:
+    a, b = ([run for run in side if not run.record.spoiled] for side in (a, b))
+    if not (a and b):
+        return CellDiff(*key, "unknown", a, b, why=f"its runs in {'B' if a else 'A'} are missing or spoiled")
+    cap = min(caps)
+    longer = a if caps[0] > cap else b if caps[1] > cap else []
+    past = [run for run in longer if _outlasts(run, cap)]
+    if any(run.record.state for run in past):
+        return CellDiff(*key, "unknown", a, b, why=f"the world's state at {cap:g} s was not recorded")
+    if past:
+        shortened = [at_cap(run, cap) for run in longer]
+        a, b = (shortened, b) if longer is a else (a, shortened)
+    return CellDiff(*key, _status(a, b), a, b, cut=bool(past))
+
+
+@dataclass(frozen=True)
+class Side:
+    results: Results
+    runs: Sequence[Judged]
+
+    def cells(self, renamed: Mapping[str, str]) -> dict[Key, list[Judged]]:
+        """Every planned cell, finished or not."""
+        cells: dict[Key, list[Judged]] = {}
+        done = {run.record.run: run for run in self.runs}
+        for run in self.results.manifest.runs:
+            subject, suite, case, _ = split_run_id(run)
+            found = cells.setdefault((renamed.get(subject, subject), suite, case), [])
+            found += [done[run]] if run in done else []
+        return cells
+
+
+@dataclass(frozen=True)
+class Diff:
+    a: Side
+    b: Side
+    partners: Mapping[str, str]
+    """For each subject of A, the subject of B that it is compared with."""
+    cells: Sequence[CellDiff]
+
+    def having(self, *statuses: Status) -> list[CellDiff]:
+        return [cell for cell in self.cells if cell.status in statuses]
+
+
+def diff(a: Side, b: Side) -> Diff:
+    """Subjects go together by name. Two results of one subject each go together whatever their names."""
+    ours, theirs = list(a.results.manifest.subjects), list(b.results.manifest.subjects)
+    alone = len(ours) == len(theirs) == 1
+    partners = {ours[0]: theirs[0]} if alone else {name: name for name in ours if name in theirs}
+    before, after = a.cells({}), b.cells({other: name for name, other in partners.items()})
+    caps = a.results.manifest.settings.cap_s, b.results.manifest.settings.cap_s
+    cells = [
+        _compare(key, runs, after[key], caps) if key in after else CellDiff(*key, "only-a", a=runs)
+        for key, runs in before.items()
+    ]
+    cells += [CellDiff(*key, "only-b", b=runs) for key, runs in after.items() if key not in before]
+    return Diff(a, b, partners, cells)

@@ -1,0 +1,28 @@
+"""Counts, times and lists as they are written in tables."""
+
+from collections.abc import Iterable
+
+from twice.judge.verdict import Judged
+
+MOST_NAMED = 3
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def some(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = len(distinct) - MOST_NAMED
+    return ", ".join(distinct[:MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+
+
+def seconds(values: Iterable[float | None]) -> str:
+    """One time or a range, in tenths below 10 s and whole above."""
+    known = sorted(value for value in values if value is not None)
+    ends = (f"{value:.1f}" if round(value, 1) < 10 else f"{value:,.0f}" for value in known[:1] + known[-1:])
+    return "-".join(dict.fromkeys(ends)) or "-"
+
+
+def ids(runs: Iterable[Judged]) -> tuple[str, ...]:
+    return tuple(run.record.run for run in runs)
