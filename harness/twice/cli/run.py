@@ -56,7 +56,7 @@ def command(
     from twice.cli._results import print_results
     from twice.records.manifest import Settings
     from twice.records.read import REFERENCE
-    from twice.report.layouts import check_layout
+    from twice.report.layouts import check_suite
     from twice.runtime.base import Drift
     from twice.runtime.bench import Options, bench
     from twice.runtime.choose import choose_runtime
@@ -68,7 +68,7 @@ def command(
         raise TwiceError(f"--cap: {cap:g} is out of range. Give seconds above 0, up to {LONGEST_CAP}.")
     subjects, suites = find_subjects(framework or []), find_suites(suite or [])
     for found in suites:
-        check_layout(found.name, found.suite.table)
+        check_suite(found.name, found.suite)
     instructions = prompt and read_text(prompt).strip()
     if instructions == "":
         raise TwiceError(f"{prompt}: is empty. Write the system prompt in it.")

@@ -65,7 +65,7 @@ def _records(parts: Mapping[Path, Results]) -> dict[str, RunRecord]:
                 kept[record.run] = record
             elif not record.spoiled and _outcome(earlier) != _outcome(record):
                 raise TwiceError(
-                    f"{folder}: run {record.run} ended otherwise in another folder. Compare them with `twice diff`."
+                    f"{folder}: run {record.run} differs in another folder. See how with `twice diff`."
                 )
     return kept
 

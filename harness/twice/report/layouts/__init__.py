@@ -7,9 +7,9 @@ from functools import cached_property
 from importlib import import_module
 
 from twice.errors import TwiceError
-from twice.judge.verdict import Judged
+from twice.judge.verdict import Judged, judge
 from twice.records.manifest import Manifest
-from twice.records.model import split_run_id
+from twice.records.model import RunRecord, split_run_id
 from twice.report.text import Table
 from twice.spec.strict import suggest
 from twice.spec.suite import Suite
@@ -53,7 +53,19 @@ class SuiteView:
         return [run for case in cases for run in self._cells.get((subject, case), ())]
 
 
-def check_layout(suite: str, layout: str) -> None:
+def check_suite(name: str, suite: Suite) -> None:
+    """Refuse, before any run, a suite whose tables could not be made."""
+    _check_layout(name, suite.table)
+    blank = RunRecord(framework="", profile="", model="", suite=name, case="", rep=0, seed=0)
+    known = {measure for case in suite.cases for measure in judge(case, blank).measures}
+    named = [("show", measure) for measure in suite.show]
+    named += [(f"criterion '{criterion.id}'", criterion.measure) for criterion in suite.criteria]
+    for place, measure in named:
+        if measure not in known:
+            raise TwiceError(f"suite {name}, {place}: unknown measure '{measure}'. {suggest(measure, known)}")
+
+
+def _check_layout(suite: str, layout: str) -> None:
     known = [module.name for module in pkgutil.iter_modules(__path__)]
     if layout not in known:
         raise TwiceError(f"suite {suite}, table: there is no layout '{layout}'. {suggest(layout, known)}")
@@ -67,7 +79,7 @@ def suite_views(manifest: Manifest, runs: Sequence[Judged]) -> list[SuiteView]:
 
 
 def suite_tables(view: SuiteView) -> list[Table]:
-    check_layout(view.name, view.suite.table)
+    _check_layout(view.name, view.suite.table)
     tables: list[Table] = import_module(f"{__name__}.{view.suite.table}").tables(view)
     return tables
 
