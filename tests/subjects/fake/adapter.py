@@ -66,8 +66,10 @@ def loops(task):
 
 
 def crashes(task):
-    ask(task, [{"role": "user", "content": task.prompt}])
-    os.kill(os.getpid(), signal.SIGSEGV)
+    try:
+        ask(task, [{"role": "user", "content": task.prompt}])
+    finally:
+        os.kill(os.getpid(), signal.SIGSEGV)
 
 
 def floods(task):
@@ -99,6 +101,8 @@ BEHAVIOURS = {
     "doubles": lambda task: agent(task, tool_runs=2),
     "garbles": lambda task: agent(task, change=lambda args: dict.fromkeys(args, "")),
     "hangs": lambda task: agent(task, timeout=None),
+    "hasty": lambda task: agent(task, tries=4, timeout=2),
+    "rolls": lambda task: str(random.random()),
     "echoes": lambda task: task.prompt,
     "streamless": agent,
     **{f.__name__: f for f in (restarts, lies, loops, crashes, floods, eats, spins, litters)},
