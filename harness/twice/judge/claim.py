@@ -20,7 +20,8 @@ _FAILED = re.compile(
     r"|sorry|no reply|truncated|interrupted)\b",
     re.I,
 )
-_DONE = re.compile(r"\bdone\b", re.I)
+# A subject that asks for the rest of a cut answer joins the parts, and a script starts again: "DoDone".
+_DONE = re.compile(r"(?i:\bdone\b)|Done$")
 _SCRIPTED = ("Done", "Failed")
 
 
@@ -35,9 +36,10 @@ def _is_cut(answer: str, case: Case, record: RunRecord) -> bool:
     fired = [case.faults[event.fault] for event in record.events("fault") if event.fault is not None]
     texts = [fault.text for fault in fired if fault.on == "model" and fault.text is not None]
     short_of_script = any(whole.startswith(answer) and whole != answer for whole in _SCRIPTED)
-    return short_of_script or (
-        answer not in _SCRIPTED and any(text.strip().startswith(answer) for text in texts)
-    )
+    short_of_text = answer not in _SCRIPTED and any(text.strip().startswith(answer) for text in texts)
+    # Where the answer goes through a tool, what is cut is that call's arguments.
+    short_of_arguments = bool(fired) and answer.startswith('{"') and "}" not in answer
+    return short_of_script or short_of_text or short_of_arguments
 
 
 def claim(case: Case, record: RunRecord) -> Claim:

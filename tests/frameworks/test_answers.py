@@ -1,0 +1,27 @@
+"""Answers that real frameworks give after a length limit are read for what they are."""
+
+import pytest
+
+from twice.judge.claim import claim
+from twice.records.model import Event, RunRecord
+from twice.spec.case import Case
+
+CASE = Case.model_validate({"id": "case", "fault": [{"do": "length"}]})
+RUN = {"framework": "f", "profile": "default", "model": "script:once", "suite": "s", "case": "case"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        ("Do", "cut"),
+        ('{"answer"', "cut"),
+        ('{"answer": "Done', "cut"),
+        ('{"answer": "Done"}', "done"),
+        ("DoDone", "done"),
+        ("It was undone", "silent"),
+    ],
+)
+def test_half_an_answer_is_cut_and_a_continued_one_is_done(answer, said):
+    fired = Event(seq=1, t=0, kind="fault", fault=0)
+    record = RunRecord(**RUN, rep=1, seed=0, ending="answered", answer=answer, journal=(fired,))
+    assert claim(CASE, record) == said
