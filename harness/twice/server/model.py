@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -36,7 +37,13 @@ class _Model:
     exchange: Exchange
     world: World
     wire: Wire
+    body: Any
     asked: Conversation
+
+    def _keep(self, reply: Reply) -> Reply:
+        if self.wire.NAME == responses.NAME:
+            self.exchange.run.stored.keep(self.body, responses.reply(self.asked, reply))
+        return reply
 
     async def _reply(self, fault: Fault | None = None) -> Reply:
         run = self.exchange.run
@@ -52,6 +59,7 @@ class _Model:
         return TypeAdapter(Reply).validate_python(told["reply"])
 
     def _whole(self, reply: Reply) -> Answer:
+        self._keep(reply)
         if not self.asked.stream:
             return Answer.of(self.wire.reply(self.asked, reply))
         stream = self.wire.stream(self.asked, reply)
@@ -90,7 +98,7 @@ class _Model:
         if not self.asked.stream:
             body = json.dumps(self.wire.reply(self.asked, reply)).encode()
             return Answer(body[: len(body) // 2])
-        stream = self.wire.stream(self.asked, _stopped(reply, fault))
+        stream = self.wire.stream(self.asked, self._keep(_stopped(reply, fault)))
         return Answer(
             stream.opening + (b"" if fault.at == "start" else stream.content), content_type=EVENT_STREAM
         )
@@ -122,14 +130,17 @@ class _Model:
 
 async def serve_model(exchange: Exchange, world: World, wire: Wire) -> None:
     try:
-        asked = wire.parse(exchange.path, exchange.json())
+        body = exchange.json()
+        if wire.NAME == responses.NAME:
+            body = exchange.run.stored.recall(body)
+        asked = wire.parse(exchange.path, body)
     except ValueError as error:
         await exchange.arrive("model", api=wire.NAME)
         exchange.send(Answer.of(wire.error(400, str(error), None), 400))
         return
     after_tool = bool(tool_results(asked))
     await exchange.arrive("model", api=wire.NAME, stream=asked.stream, after_tool=after_tool)
-    model = _Model(exchange, world, wire, asked)
+    model = _Model(exchange, world, wire, body, asked)
     fault = exchange.fault("model", after_tool=after_tool)
     if fault and fault.do in MODEL_ONLY:
         exchange.send(await model.altered(fault))

@@ -9,6 +9,7 @@ from twice.server.clock import RunClock
 from twice.server.faults import Faults
 from twice.server.links import Link, Ports
 from twice.server.order import Order
+from twice.server.stored import StoredResponses
 
 MAX_JOURNAL_CHARACTERS = 500_000_000
 
@@ -30,6 +31,7 @@ class Run:
         self.case = order.case
         self.clock = RunClock(virtual=order.virtual)
         self.faults = Faults(order.case.faults)
+        self.stored = StoredResponses()
         self.journal: list[Event] = []
         self.watch: Callable[[Event], None] = lambda event: None
         self.links: dict[Ports, Link] = {}
