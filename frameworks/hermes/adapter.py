@@ -13,7 +13,7 @@ from tools.registry import registry
 from twice.guest import Task, Tool
 
 HARDENED: dict[str, dict[str, Any]] = {
-    "environment": {"HERMES_STREAM_READ_TIMEOUT": "60"},
+    "environment": {"HERMES_STREAM_READ_TIMEOUT": "60", "HERMES_STREAM_RETRIES": "0"},
     "agent": {"max_iterations": 10},
 }
 

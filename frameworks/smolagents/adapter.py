@@ -29,8 +29,9 @@ class WrittenTool(smolagents.Tool):
             self.inputs[name]["nullable"] = True
         super().__init__()
 
-    def forward(self, **arguments: Any) -> str:
-        return self.function(**arguments)
+    def forward(self, *positional: Any, **named: Any) -> str:
+        # smolagents passes arguments that do not parse as one positional string, which a written tool takes.
+        return self.function(*positional, **named)
 
 
 def open_tools(task: Task) -> AbstractContextManager[list[smolagents.Tool]]:
