@@ -31,6 +31,9 @@ def clean_environment(*, path: str, home: str, tmp: str, code: str) -> dict[str,
         "PYTHONNOUSERSITE": "1",
         # Some packages search upwards from their own folder for a .env, and would find the user's.
         "PYTHON_DOTENV_DISABLED": "1",
+        # A guest has only loopback, and parsing the usual authorities can take half of a run.
+        # Some packages refuse an empty file, so this one has a certificate whose key was never kept.
+        "SSL_CERT_FILE": f"{code}/twice/guest/nobody.pem",
     }
 
 
