@@ -50,6 +50,7 @@ class Attempt:
         self._report(
             elapsed_s=round(keeper.elapsed if keeper else time.monotonic() - self._began, 3),
             real_waits={reason: round(seconds, 2) for reason, seconds in waits.items() if seconds >= 0.1},
+            clock_cpu_s=keeper.cpu_s if keeper else 0,
             **fields,
         )
         os._exit(0)

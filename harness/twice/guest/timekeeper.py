@@ -72,6 +72,13 @@ class Timekeeper:
     def elapsed(self) -> float:
         return CLOCK.now() - self._zero
 
+    @property
+    def cpu_s(self) -> float:
+        """What keeping time has cost, where the system tells it."""
+        if not hasattr(time, "pthread_getcpuclockid"):
+            return 0.0
+        return time.clock_gettime(time.pthread_getcpuclockid(CLOCK.keeper))
+
     def attach(self, port: int, token: str, cap: float) -> None:
         """The run's time starts here."""
         with self._turn:

@@ -84,11 +84,9 @@ class Watch:
                 if not self.read(fd):
                     break
         shutil.rmtree(self.order["scratch"], ignore_errors=True)
-        outcome = {
-            "wall_s": round(now - self._launched, 3),
-            "cpu_s": round(spent.ru_utime + spent.ru_stime, 3),
-        }
-        return self._own_report() | outcome if self._own_report() else self._death(status) | outcome
+        outcome = self._own_report() or self._death(status)
+        cpu = spent.ru_utime + spent.ru_stime - outcome.pop("clock_cpu_s", 0)
+        return outcome | {"wall_s": round(now - self._launched, 3), "cpu_s": round(cpu, 3)}
 
     def _own_report(self) -> dict[str, Any]:
         with suppress(ValueError, IndexError):

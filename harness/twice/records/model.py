@@ -99,7 +99,7 @@ class RunRecord(Stored):
     wall_s: float | None = None
     """Real seconds, from the fork or the start of the process."""
     cpu_s: float | None = None
-    """Processor seconds of the subject's process."""
+    """Processor seconds of the subject's process, without those of the virtual clock's thread."""
     real_waits: dict[str, float] = {}
     """Waits that the virtual clock could not skip, with the real seconds of each."""
     state: dict[str, JsonValue] = {}
