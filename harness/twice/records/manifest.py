@@ -58,6 +58,8 @@ class SubjectEntry(Stored):
     """That version."""
     api: str | None = None
     """The model API that it speaks."""
+    folder: str | None = None
+    """Where a user's own subject was: relative to the working folder if inside it, with `~` for a home."""
     adapter_sha256: str | None = None
     """The hash of its code and `framework.toml`."""
     drift: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ from twice.records.manifest import EnvironmentEntry, Manifest, Settings, Subject
 from twice.records.redact import Redactor
 from twice.runtime.base import Built, Drift
 from twice.spec.bundled import ROOT
+from twice.spec.catalog import subject_folders
 from twice.spec.subject import Subject
 from twice.spec.suite import Suite
 
@@ -35,6 +36,14 @@ def _drift_labels(drift: Drift) -> tuple[str, ...]:
     return (*(["latest"] if drift.latest else []), *labels)
 
 
+def _own_folder(subject: Subject) -> str | None:
+    folder = subject.folder
+    if folder in (bundled.resolve() for bundled in subject_folders().values()):
+        return None
+    inside = folder.is_relative_to(Path.cwd())
+    return Redactor().text(f"./{folder.relative_to(Path.cwd())}" if inside else str(folder))
+
+
 def describe_subject(
     subject: Subject, environments: Mapping[str, Built], drift: Drift, runtime: str
 ) -> SubjectEntry:
@@ -51,6 +60,7 @@ def describe_subject(
         package=framework.package,
         version=next((built.packages.get(package) for built in environments.values()), None),
         api=subject.api,
+        folder=_own_folder(subject),
         adapter_sha256=code.hexdigest(),
         drift=_drift_labels(drift),
         environments={
