@@ -106,7 +106,8 @@ def _status(a: Sequence[Judged], b: Sequence[Judged]) -> Status:
     return "varies" if len(a) != len(b) and fewer < more else "changed"
 
 
-def _compare(key: Key, a: Sequence[Judged], b: Sequence[Judged], caps: tuple[float, float]) -> CellDiff:
+def compare(key: Key, a: Sequence[Judged], b: Sequence[Judged], caps: tuple[float, float]) -> CellDiff:
+    """`caps` are the time caps that the two sides ran under."""
     a, b = ([run for run in side if not run.record.spoiled] for side in (a, b))
     if not (a and b):
         return CellDiff(*key, "unknown", a, b, why=f"its runs in {'B' if a else 'A'} are missing or spoiled")
@@ -157,7 +158,7 @@ def diff(a: Side, b: Side) -> Diff:
     before, after = a.cells({}), b.cells({other: name for name, other in partners.items()})
     caps = a.results.manifest.settings.cap_s, b.results.manifest.settings.cap_s
     cells = [
-        _compare(key, runs, after[key], caps) if key in after else CellDiff(*key, "only-a", a=runs)
+        compare(key, runs, after[key], caps) if key in after else CellDiff(*key, "only-a", a=runs)
         for key, runs in before.items()
     ]
     cells += [CellDiff(*key, "only-b", b=runs) for key, runs in after.items() if key not in before]

@@ -67,14 +67,11 @@ class Table:
     name: str = ""
     """For file names and anchors."""
 
-    def _grid(self, style: str, write: Callable[[Cell | str], str]) -> str:
+    def terminal(self) -> str:
         from tabulate import tabulate
 
-        rows = [[write(cell) for cell in row] for row in self.rows]
-        return tabulate(rows, [write(name) for name in self.header], style, disable_numparse=True)
-
-    def terminal(self) -> str:
-        grid = self._grid("simple", lambda cell: plain(str(cell)))
+        header, *rows = ([plain(str(cell)) for cell in row] for row in (self.header, *self.rows))
+        grid = tabulate(rows, header, "simple", disable_numparse=True)
         return "\n".join(
             [plain(self.title), "", grid, *([""] if self.notes else []), *map(plain, self.notes)]
         )
@@ -91,10 +88,18 @@ class Table:
         title = [f"{heading} {markdown(self.title)}"] if heading else []
         return "\n\n".join([*title, "\n".join(f"| {line} |" for line in lines), *map(markdown, self.notes)])
 
-    def latex(self) -> str:
-        grid = self._grid("latex_raw", lambda cell: latex(str(cell)))
+    def latex(self, link: Callable[[Cell], str | None] = lambda cell: None) -> str:
+        """`link` gives a macro that takes a cell's text. No library pads it, so its bytes never drift."""
+
+        def write(cell: Cell | str) -> str:
+            macro = link(cell) if isinstance(cell, Cell) else None
+            return f"{macro}{{{latex(str(cell))}}}" if macro else latex(str(cell))
+
+        header, *rows = (" & ".join(map(write, row)) + r" \\" for row in (self.header, *self.rows))
+        grid = [rf"\begin{{tabular}}{{{'l' * len(self.header)}}}", r"\hline", header, r"\hline", *rows]
         caption = latex(" ".join([f"{self.title.rstrip('.')}.", *self.notes]))
-        return "\n".join([r"\begin{table}", r"\centering", grid, rf"\caption{{{caption}}}", r"\end{table}"])
+        ending = [r"\hline", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table}"]
+        return "\n".join([r"\begin{table}", r"\centering", *grid, *ending])
 
     def csv(self) -> str:
         return csv_text([self.header, *self.rows])

@@ -1,0 +1,45 @@
+"""A table with a row for each framework, whose columns each read one case."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from twice.judge.verdict import Judged
+from twice.report.cells import cell, heading, model_note
+from twice.report.groups import Group
+from twice.report.text import Cell, Table
+from twice.report.words import ids
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    suite: str
+    case: str
+    write: Callable[[Sequence[Judged]], str]
+    """Given the repetitions that were measured, of which there is at least one."""
+
+    def measured(self, group: Group, subject: str) -> list[Judged]:
+        return [run for run in group.of(subject, self.suite, self.case) if run.measured]
+
+    def cell(self, group: Group, subject: str) -> Cell:
+        runs, measured = group.of(subject, self.suite, self.case), self.measured(group, subject)
+        if not measured:
+            return cell(runs, [])
+        return Cell(self.write(measured) + " ?" * (len(measured) < len(runs)), ids(runs))
+
+
+def by_framework(
+    group: Group, name: str, title: str, columns: Sequence[Column], notes: Sequence[str]
+) -> list[Table]:
+    """A column or a row with no runs is left out, and so is an empty table."""
+    present = [c for c in columns if any(group.of(s, c.suite, c.case) for s in group.frameworks)]
+    found = {s: [run for c in present for run in group.of(s, c.suite, c.case)] for s in group.frameworks}
+    rows: list[list[Cell | str]] = [
+        [heading(group.manifest, subject), *(column.cell(group, subject) for column in present)]
+        for subject, runs in found.items()
+        if runs
+    ]
+    runs = [run for mine in found.values() for run in mine]
+    invalid = " ? marks an invalid run." * any(run.verdict == "invalid" for run in runs)
+    header = ["subject", *(column.title for column in present)]
+    return [Table(title, header, rows, [*notes, model_note(runs) + invalid], name)] if rows else []
