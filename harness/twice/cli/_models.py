@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from twice.errors import TwiceError
 from twice.records.read import read_results
+from twice.records.redact import SHORTEST_SECRET
 from twice.runtime.plan import SCRIPT
 from twice.runtime.scheduler import Relay
 
@@ -19,6 +20,7 @@ class Player:
     """None for each case's own script."""
     relay: Relay | None = None
     key: str | None = None
+    """To be masked in the records."""
 
 
 def _replayed(folder: Path, model: str | None) -> Player:
@@ -34,10 +36,12 @@ def _replayed(folder: Path, model: str | None) -> Player:
 
 
 def _is_web_address(text: str) -> bool:
+    import httpx
+
     try:
-        url = urlsplit(text)
-        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
-    except ValueError:
+        url = httpx.URL(text)
+        return url.scheme in ("http", "https") and bool(url.host) and urlsplit(text).port != 0
+    except (ValueError, httpx.InvalidURL):
         return False
 
 
@@ -61,4 +65,6 @@ def choose_player(
     key = next(filter(None, (os.environ.get(name, "").strip() for name in KEY_VARIABLES)), None)
     if key and not (key.isascii() and key.isprintable()):
         raise TwiceError(f"{' or '.join(KEY_VARIABLES)}: holds characters that no key has. Set it again.")
-    return Player(model, ModelRelay(Endpoint(base_url, model, key, budget)), key)
+    # Local servers take any word for a key, and masking that word would change the model's answers.
+    secret = key if key and len(key) >= SHORTEST_SECRET else None
+    return Player(model, ModelRelay(Endpoint(base_url, model, key, budget)), secret)

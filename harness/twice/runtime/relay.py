@@ -6,24 +6,29 @@ The key stays here. Each reply goes into the journal with a digest of the conver
 import asyncio
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
-from typing import Protocol
+from typing import NoReturn, Protocol
 
 import httpx
 from pydantic import TypeAdapter
 
+from twice.progress import notice
 from twice.records.read import Results
+from twice.records.redact import Redactor
 from twice.runtime.channel import Message
 from twice.runtime.plan import Planned
 from twice.runtime.server import Answerer
-from twice.server.conversation import Conversation
+from twice.server.conversation import Conversation, Reply
 from twice.server.wire import chat_upstream
 
 WAITS_BEFORE_RETRY = (1.0, 4.0, 16.0)
 LONGEST_WAIT = 60
 TIMEOUT_SECONDS = 600
 OUTAGES_IN_A_ROW = 3
+MOST_FAILURES_TOLD = 5
 
 _CONVERSATION = TypeAdapter(Conversation)
 
@@ -37,59 +42,93 @@ class Source(Protocol):
         """`reply`, and `free` if it cost nothing."""
 
 
+def _asked_to_wait(response: httpx.Response) -> float | None:
+    try:
+        seconds = float(response.headers.get("retry-after", ""))
+    except ValueError:
+        return None
+    return min(seconds, LONGEST_WAIT) if seconds >= 0 else None
+
+
+def _completion(response: httpx.Response) -> Reply:
+    """Raises ValueError if it is none. Gateways report a provider's failure with status 200."""
+    body = response.json()
+    reply = chat_upstream.parse_reply(body)
+    if body["choices"][0].get("finish_reason") == "error":
+        raise ValueError
+    return reply
+
+
 class Endpoint:
     def __init__(self, base_url: str, model: str, key: str | None, budget: int) -> None:
-        self.requests = 0
-        self._url = f"{base_url.rstrip('/').removesuffix('/chat/completions')}/chat/completions"
-        self._model, self._budget = model, budget
+        url = httpx.URL(base_url)
+        path = url.path.rstrip("/").removesuffix("/chat/completions")
+        self._url = url.copy_with(path=f"{path}/chat/completions")
+        self._model, self._key, self._budget = model, key, budget
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._client = httpx.AsyncClient(headers=headers, timeout=httpx.Timeout(TIMEOUT_SECONDS, connect=20))
+        self._client = httpx.AsyncClient(
+            headers=headers,
+            timeout=httpx.Timeout(TIMEOUT_SECONDS, connect=20),
+            limits=httpx.Limits(max_connections=None),
+        )
+        self._requests = 0
+        self._reached = False
         self._outages = 0
         self._closed: str | None = None
         """Why no further request is worth sending."""
 
     async def _post(self, body: Message) -> httpx.Response:
-        if self.requests >= self._budget:
-            self._closed = (
-                self._closed or f"the budget of {self._budget} requests is spent; repeat the command to go on"
-            )
+        if self._requests >= self._budget:
+            self._closed = self._closed or f"--budget {self._budget} is spent"
         if self._closed:
             raise NoReplyError(self._closed)
-        self.requests += 1
-        return await self._client.post(self._url, json=body)
+        self._requests += 1
+        response = await self._client.post(self._url, json=body)
+        self._reached = True
+        return response
+
+    def _quote(self, response: httpx.Response) -> str:
+        # An error may repeat the key, and no one would know the half of it that a cut left.
+        text = response.text.replace(self._key, "[key]") if self._key else response.text
+        said = "".join(filter(str.isprintable, " ".join(text.split())))
+        return f"{response.status_code}: {said[:200]}"
 
     async def reply(self, group: Sequence[Planned], digest: str, asked: Conversation) -> Message:
         body = chat_upstream.request(asked, self._model)
         for wait in (*WAITS_BEFORE_RETRY, None):
-            asked_to_wait = ""
+            theirs = None
             try:
                 response = await self._post(body)
-                if response.is_success:
-                    reply = chat_upstream.parse_reply(response.json())
-                    self._outages = 0
-                    return {"reply": asdict(reply)}
-                said = " ".join(response.text.split())[:200]
-                problem = f"the model's endpoint answered {response.status_code}: {said}"
-                self._refuse_hopeless(response.status_code, problem)
-                asked_to_wait = response.headers.get("retry-after", "")
             except httpx.HTTPError as error:
                 problem = f"the model's endpoint could not be reached ({type(error).__name__})"
-            except ValueError:
-                problem = "the model's endpoint sent no chat completion; check --base-url"
+                if isinstance(error, httpx.ConnectError) and not self._reached:
+                    self._close(f"{problem}; check --base-url")
+            else:
+                if response.is_success:
+                    with suppress(ValueError):
+                        reply = _completion(response)
+                        self._outages = 0
+                        return {"reply": asdict(reply)}
+                what = "sent no chat completion, but" if response.is_success else "answered"
+                problem = f"the model's endpoint {what} {self._quote(response)}"
+                self._refuse_hopeless(response, problem)
+                theirs = _asked_to_wait(response)
             if wait is not None:
-                await asyncio.sleep(
-                    min(int(asked_to_wait), LONGEST_WAIT) if asked_to_wait.isdecimal() else wait
-                )
+                await asyncio.sleep(wait if theirs is None else theirs)
         self._outages += 1
         if self._outages >= OUTAGES_IN_A_ROW:
-            self._closed = problem
+            self._close(problem)
         raise NoReplyError(problem)
 
-    def _refuse_hopeless(self, status: int, problem: str) -> None:
-        if status in (401, 403, 404):
-            self._closed = f"{problem}; check --model, --base-url and TWICE_API_KEY"
-        if status < 500 and status not in (408, 409, 429):
-            raise NoReplyError(self._closed or problem)
+    def _close(self, why: str) -> NoReturn:
+        self._closed = why
+        raise NoReplyError(why)
+
+    def _refuse_hopeless(self, response: httpx.Response, problem: str) -> None:
+        if response.status_code in (401, 402, 403, 404, 405) or response.is_redirect:
+            self._close(f"{problem}; check --model, --base-url and TWICE_API_KEY")
+        if response.is_client_error and response.status_code not in (408, 409, 429):
+            raise NoReplyError(problem)
 
 
 class Replay:
@@ -108,23 +147,39 @@ class Replay:
         raise NoReplyError("the records under --replay hold no reply to this conversation")
 
 
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
 class ModelRelay:
-    """Within a group, the same conversation gets the same reply, so a pair differs only as its worlds do."""
+    """The runs of a group get the same reply to the same conversation, so a pair differs only as its worlds
+    do. A run that sends a conversation again gets a new reply, as it would from the model itself."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._failures: set[str] = set()
+
+    def _failure(self, why: str) -> Message:
+        if why not in self._failures and len(self._failures) < MOST_FAILURES_TOLD:
+            self._failures.add(why)
+            said = Redactor().text(why.rstrip("."))
+            notice(f"No reply: {said}. Such runs are invalid. The same command and --out makes them again.")
+        return {"failure": why}
 
     def for_group(self, group: Sequence[Planned]) -> Answerer:
         told: dict[str, Message] = {}
+        times: Counter[tuple[str, str]] = Counter()
 
         async def answer(kind: str, body: Message) -> Message:
-            digest = hashlib.sha256(json.dumps([body["messages"], body["tools"]]).encode()).hexdigest()[:16]
+            conversation = _digest(body["messages"], body["tools"])
+            times[body["run"], conversation] += 1
+            digest = _digest(conversation, times[body["run"], conversation])
             if digest in told:
                 return told[digest] | {"free": True}
             try:
                 reply = await self._source.reply(group, digest, _CONVERSATION.validate_python(body))
             except NoReplyError as error:
-                return {"failure": str(error)}
+                return self._failure(str(error))
             told[digest] = reply | {"digest": digest}
             return told[digest]
 

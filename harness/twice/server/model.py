@@ -51,7 +51,7 @@ class _Model:
             return Reply(fault.text)
         if not run.order.real_model:
             return self.world.script(Turn(self.asked, run.case, run.order.answer_tool))
-        told = await run.ask("model", asdict(self.asked))
+        told = await run.ask("model", asdict(self.asked) | {"run": run.token})
         if "failure" in told:
             run.spoil(told["failure"])
             await self.exchange.never_answer()
