@@ -146,11 +146,11 @@ def conclusion(found: Diff) -> list[str]:
         return [*lines, "No cell could be compared. Run the same subjects and cases on both sides."]
     if timed := [cell for cell in compared if cell.time_gap is not None]:
         apart = sum(cell.time_differs for cell in timed)
-        lines.append(f"Elapsed time differs by {TIME_RULE} in {apart:,} of {counted(len(timed), 'cell')}.")
+        lines.append(f"Elapsed time differs by {TIME_RULE} in {apart:,} of {len(timed):,} cells.")
     rest = {"only in A": count["only-a"], "only in B": count["only-b"], "not comparable": count["unknown"]}
     others = "".join(f", {n:,} {word}" for word, n in rest.items() if n)
     models = model_note([run for cell in compared for run in (*cell.a, *cell.b)])
-    return [*lines, f"{count['changed']:,} of {counted(len(compared), 'cell')} changed{others}. {models}"]
+    return [*lines, f"{count['changed']:,} of {len(compared):,} cells changed{others}. {models}"]
 
 
 def diff_rows(found: Diff) -> list[dict[str, Measure]]:

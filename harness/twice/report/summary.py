@@ -11,7 +11,7 @@ from twice.records.read import Place, Results
 from twice.report.cells import heading, model_note, spread
 from twice.report.findings import finding_tables
 from twice.report.groups import groups
-from twice.report.layouts import suite_tables
+from twice.report.layouts import reference_tables, suite_tables, suite_views
 from twice.report.overview import Link, field_reports, hardened_tables, headline
 from twice.report.text import Cell, Table, csv_text, markdown
 
@@ -108,6 +108,11 @@ class Summary:
     @property
     def tables(self) -> list[Table]:
         return [table for tables in self.sections.values() for table in tables]
+
+    def beside(self, reference: "Summary") -> list[Table]:
+        """A second model's tables and the comparisons. Its runs have our ids, so no cell names any."""
+        tables = reference_tables(*(suite_views(s.results.manifest, s.runs) for s in (self, reference)))
+        return [replace(table, rows=[list(map(str, row)) for row in table.rows]) for table in tables]
 
     def _places(self, cell: Cell) -> list[Place]:
         return [self.results.places[run] for run in cell.runs if run in self.results.places]

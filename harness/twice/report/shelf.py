@@ -1,0 +1,75 @@
+"""The reference run and the results in its sub-folders, as a source of tables for the docs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from twice.errors import TwiceError
+from twice.judge.diff import Side, at_cap, diff
+from twice.judge.verdict import Judged
+from twice.records.read import REFERENCE
+from twice.report.expected import expected_csv, pinnable
+from twice.report.fidelity import ControlCell, fidelity_tables
+from twice.report.published import compare, published_table
+from twice.report.summary import Summary
+from twice.report.text import Cell, Table, markdown
+from twice.spec.catalog import FIRST_SUITES
+from twice.spec.published import Published
+from twice.spec.strict import suggest
+
+CONTROL = "control"
+
+
+def _inside(folder: str, name: str) -> str:
+    return f"{folder}/{name}".strip("/")
+
+
+@dataclass(frozen=True)
+class Shelf:
+    summaries: Mapping[str, Summary]
+    """By sub-folder, with forward slashes. The top is the empty name."""
+    published: Published
+
+    def _summary(self, folder: str) -> Summary:
+        if folder not in self.summaries:
+            hint = suggest(folder, filter(None, self.summaries)) if any(self.summaries) else "Make them."
+            raise TwiceError(f"there are no results in the sub-folder '{folder}'. {hint}")
+        return self.summaries[folder]
+
+    def _published(self, summary: Summary) -> Table:
+        runs = [at_cap(run, self.published.cap_s) for run in summary.runs if run.record.suite in FIRST_SUITES]
+        comparisons = [compare(figure, summary.results.manifest, runs) for figure in self.published.figures]
+        return published_table(comparisons, self.published.credit, runs)
+
+    def _tables(self, name: str, folder: str) -> list[Table]:
+        summary = self._summary(folder)
+        if name == "published":
+            return [self._published(summary)]
+        if name == "fidelity":
+            control = self._summary(_inside(folder, CONTROL))
+            return fidelity_tables(diff(*(Side(side.results, side.runs) for side in (control, summary))))
+        known = {table.name: table for table in summary.tables}
+        if name not in known and (second := self.summaries.get(_inside(folder, REFERENCE))):
+            known = {table.name: table for table in summary.beside(second)} | known
+        if name not in known:
+            raise TwiceError(
+                f"there is no table '{name}'. {suggest(name, [*known, 'published', 'fidelity'])}"
+            )
+        return [known[name]]
+
+    def markdown(self, top: str, name: str, folder: str) -> str:
+        """`top` leads from the page to the reference run."""
+
+        def link(cell: Cell) -> str | None:
+            place = _inside(folder, CONTROL) if isinstance(cell, ControlCell) else folder
+            return self.summaries[place].link(cell, f"{top}/{place}".rstrip("/") + "/")
+
+        tables = self._tables(name, folder)
+        return "\n\n".join(f"**{markdown(t.title)}**\n\n{t.markdown(link, heading='')}" for t in tables)
+
+    def expected(self) -> dict[str, str]:
+        """By suite. The control has another cap, so it pins nothing."""
+        suites: dict[str, list[Judged]] = {}
+        for folder, summary in self.summaries.items():
+            for run in pinnable(summary.results.manifest, summary.runs) if folder != CONTROL else ():
+                suites.setdefault(run.record.suite, []).append(run)
+        return {name: expected_csv(runs) for name, runs in suites.items()}
