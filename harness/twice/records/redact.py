@@ -16,7 +16,11 @@ SECRET = re.compile(
     r"|hf_\w{30,}|AKIA[0-9A-Z]{16}|xox[abpr]-[\w-]{20,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+)"
     r"|(?<=Bearer )[\w.~+/-]{20,}|(?<=[?&]key=)[\w-]{16,}|(?<=://)[\w.%-]+:[^\s/@\"\\\[]+(?=@)"
 )
-HOME = re.compile(r"(?:/home|/Users)/[\w.-]+|(?<![\w/.-])/root(?=/)|[A-Z]:\\+Users\\+[\w.-]+")
+# A path starts after something that is no part of a word or an address, or after an escape in JSON.
+_PATH_START = r"(?:(?<![\w.-])|(?<=\\[nt]))"
+HOME = re.compile(
+    rf"{_PATH_START}(?:(?:/var|/mnt/\w)?/(?:home|Users)/[\w.-]+|/root(?=/))|[A-Z]:\\+Users\\+[\w.-]+"
+)
 
 # Shorter ones are ordinary words, and replacing those would garble the record.
 SHORTEST_SECRET = 12
@@ -56,11 +60,12 @@ class Redactor:
         long = [value for value in named if len(value) >= SHORTEST_SECRET and not value.startswith("/")]
         self._secrets = sorted({*long, *filter(None, secrets)}, key=len, reverse=True)
         home = str(Path.home())
-        self._home = re.compile(rf"(?<![\w/.-]){re.escape(home)}(?![\w.-])") if len(home) > 1 else None
+        self._home = re.compile(rf"{_PATH_START}{re.escape(home)}(?![\w.-])") if len(home) > 1 else None
         host = socket.gethostname()
         self._host = host if len(host) >= SHORTEST_HOST and host != "localhost" else None
 
     def _without_secrets(self, text: str) -> str:
+        text = text.encode(errors="replace").decode()
         for secret in self._secrets:
             if secret in text:
                 text = text.replace(secret, _mask(secret))
@@ -69,7 +74,7 @@ class Redactor:
         return text
 
     def _without_homes(self, text: str) -> str:
-        text = self._without_secrets(text.encode(errors="replace").decode())
+        text = self._without_secrets(text)
         if "/" not in text and "\\" not in text:
             return text
         return HOME.sub("~", self._home.sub("~", text) if self._home else text)
@@ -96,6 +101,9 @@ class Redactor:
                 event["headers"][name] = "[redacted]"
         for key in event.keys() & {"headers", "body"}:
             event[key] = _each_text(event[key], self.text)
-        for key in event.keys() & {"path", "args", "key", "detail"}:
+        for key in event.keys() & {"args", "key", "detail"}:
             event[key] = _each_text(event[key], self._without_homes)
+        if "path" in event:
+            # A route such as /Users/7 is no home folder.
+            event["path"] = self._without_secrets(event["path"])
         return event
