@@ -1,6 +1,7 @@
 """`nox -l` lists the sessions. Arguments after `--` go to the command that a session runs."""
 
 import hashlib
+import tempfile
 import tomllib
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def install(session: nox.Session, *groups: str) -> None:
     extra = nox.project.dependency_groups(nox.project.load_toml(PYPROJECT), *groups)
     # uv is many times quicker, but only pip reads pip's settings for a private index.
     try:
-        session.run("uv", "pip", "install", "--compile-bytecode", "-e", ".", *extra, silent=True)
+        session.run("uv", "pip", "install", "-e", ".", *extra, silent=True)
     except nox.command.CommandFailed:
         session.install("-e", ".", *extra)
     stamp.write_text(wanted)
@@ -62,10 +63,20 @@ def reproduce(session: nox.Session) -> None:
 
 
 @nox.session
+def expected(session: nox.Session) -> None:
+    """Run every default suite, and fail if a cell departs from its suite's expected.csv."""
+    install(session)
+    with tempfile.TemporaryDirectory() as out:
+        session.run("twice", "run", "--out", out, *session.posargs)
+        session.run("python", "tools/check_expected.py", out)
+
+
+@nox.session
 def tables(session: nox.Session) -> None:
-    """Rebuild every table from the records in results/."""
+    """Rebuild every table from the records in results/, and the references from the code."""
     install(session)
     session.run("python", "tools/build_tables.py", *session.posargs)
+    session.run("python", "tools/build_reference.py", *session.posargs)
 
 
 @nox.session
@@ -95,6 +106,19 @@ def tests(session: nox.Session) -> None:
     """Run the tests."""
     install(session, "test")
     session.run("pytest", "-n", "3", "--dist", "loadscope", *session.posargs)
+
+
+@nox.session(reuse_venv=False)
+def wheel(session: nox.Session) -> None:
+    """Build the wheel, and use it from a clean environment outside the checkout."""
+    session.install("uv")
+    with tempfile.TemporaryDirectory(prefix="a wheel ") as folder:
+        session.run("uv", "build", "--quiet", "--out-dir", folder)
+        session.run("uv", "pip", "install", "--quiet", *map(str, Path(folder).glob("*.whl")))
+        with session.chdir(folder):
+            session.run("twice", "demo", silent=True)
+            session.run("twice", "run", "-f", "langgraph", *session.posargs, silent=True)
+            session.run("twice", "reproduce", "-f", "crewai", *session.posargs)
 
 
 @nox.session
