@@ -8,15 +8,15 @@ from typer import Argument, Option
 Results = Annotated[Path, Argument(metavar="DIR", help="A folder of results.", show_default=False)]
 Subjects = Annotated[
     list[str] | None,
-    Option(
-        "--framework", "-f", metavar="NAME[:PROFILE]|DIR", help="A subject. Default: the default subjects."
-    ),
+    Option("--framework", "-f", metavar="NAME[:PROFILE]|DIR", help="A subject. Default: each suite's own."),
 ]
 Suites = Annotated[
     list[str] | None,
     Option("--suite", "-s", metavar="SUITE|FILE", help="A suite. Default: the default suites."),
 ]
-Cases = Annotated[list[str] | None, Option("--case", "-c", metavar="CASE", help="Only this case.")]
+Cases = Annotated[
+    list[str] | None, Option("--case", "-c", metavar="CASE", help="Only this case, or those with this label.")
+]
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="Where the results go, or go on. Default: a new folder in runs/.")
 ]

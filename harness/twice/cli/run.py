@@ -66,7 +66,7 @@ def command(
 
     if not 0 < cap <= LONGEST_CAP:
         raise TwiceError(f"--cap: {cap:g} is out of range. Give seconds above 0, up to {LONGEST_CAP}.")
-    subjects, suites = find_subjects(framework or []), find_suites(suite or [])
+    subjects, suites = find_subjects(framework) if framework else None, find_suites(suite or [])
     for found in suites:
         check_suite(found.name, found.suite)
     instructions = prompt and read_text(prompt).strip()

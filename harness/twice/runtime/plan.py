@@ -9,7 +9,7 @@ from twice.errors import TwiceError
 from twice.records.manifest import Settings
 from twice.records.model import RunRecord, run_id
 from twice.spec.case import Case
-from twice.spec.catalog import find_cases
+from twice.spec.catalog import find_cases, find_subjects
 from twice.spec.strict import suggest
 from twice.spec.subject import Subject
 from twice.spec.suite import SuiteFile
@@ -78,12 +78,13 @@ class Planned:
 
 
 def plan(
-    subjects: Sequence[Subject],
+    subjects: Sequence[Subject] | None,
     suites: Sequence[SuiteFile],
     cases: Sequence[str],
     reps: int | None,
     settings: Settings,
 ) -> list[Planned]:
+    """With no subjects, each suite runs its own."""
     chosen = find_cases(suites, cases)
     script = (settings.model or "").removeprefix(SCRIPT)
     for suite, case in chosen:
@@ -91,10 +92,17 @@ def plan(
             raise TwiceError(
                 f"--script: the suite {suite} has no script '{script}'. {suggest(script, case.scripts)}"
             )
-    cells = [(s, suite, case) for s in subjects for suite, case in chosen if s.framework.kind in case.kinds]
+    named = {suite.name: subjects or find_subjects(suite.suite.subjects) for suite in suites}
+    labels = {suite: {s.label for s in own} for suite, own in named.items()}
+    cells = [
+        (s, suite, case)
+        for s in {s.label: s for own in named.values() for s in own}.values()
+        for suite, case in chosen
+        if s.label in labels[suite] and s.framework.kind in case.kinds
+    ]
     if not cells:
         raise TwiceError("none of these cases is for these subjects. `twice list` shows what there is.")
-    times = {suite.name: reps or getattr(suite.suite, "reps", 1) for suite in suites}
+    times = {suite.name: reps or suite.suite.reps for suite in suites}
     if sum(times[suite] for _, suite, _ in cells) > MAX_RUNS:
         raise TwiceError(f"that is more than the limit of {MAX_RUNS:,} runs. Lower -n, or name fewer cases.")
     return [Planned(*cell, rep, settings) for cell in cells for rep in range(1, times[cell[1]] + 1)]

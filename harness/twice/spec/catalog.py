@@ -12,6 +12,7 @@ from twice.spec.subject import DEFAULT_PROFILE, Subject, load_subject
 from twice.spec.suite import SuiteFile, load_suite
 
 FIRST_SUITES = ("double-exec", "error-text")
+LONGEST_HINT = 400
 
 
 def suite_paths() -> dict[str, Path]:
@@ -46,20 +47,31 @@ def find_suites(words: Sequence[str]) -> list[SuiteFile]:
     return list(found.values())
 
 
+def _names(case: Case) -> set[str]:
+    return {case.id, case.group or case.id, *case.labels.values()}
+
+
+def _hint(word: str, known: set[str], suites: Sequence[SuiteFile]) -> str:
+    hint = suggest(word, known)
+    return hint if len(hint) < LONGEST_HINT else f"`twice list -s {suites[0].name}` shows its cases."
+
+
 def find_cases(suites: Sequence[SuiteFile], words: Sequence[str]) -> list[tuple[str, Case]]:
-    """Each with its suite's name. With no words, all of them. A case brings the rest of its group."""
+    """Each with its suite's name. With no words, all of them.
+
+    A word is a case's id, group or label. A case brings the rest of its group.
+    """
     every = [(suite.name, case) for suite in suites for case in suite.suite.cases]
     if not words:
         return every
-    known = {case.id for _, case in every} | {case.group for _, case in every if case.group}
+    known = {name for _, case in every for name in _names(case)}
     for word in words:
         if word not in known:
             names = ", ".join(suite.name for suite in suites)
-            raise TwiceError(f"no case '{word}' in {names}. {suggest(word, known)}")
-    groups = {
-        (suite, case.group) for suite, case in every if case.group and {case.id, case.group} & set(words)
-    }
-    return [(suite, case) for suite, case in every if case.id in words or (suite, case.group) in groups]
+            raise TwiceError(f"no case '{word}' in {names}. {_hint(word, known, suites)}")
+    named = {(suite, case.group, case.id) for suite, case in every if _names(case) & set(words)}
+    groups = {(suite, group) for suite, group, _ in named if group}
+    return [(s, case) for s, case in every if (s, case.group) in groups or (s, None, case.id) in named]
 
 
 def find_subject(word: str) -> Subject:

@@ -4,17 +4,25 @@ import hashlib
 import json
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from twice.errors import TwiceError
 from twice.spec.case import Case
 from twice.spec.criterion import Criterion
 from twice.spec.files import read_toml, validate
 from twice.spec.strict import Name, Strict, suggest
+from twice.spec.templates.audit import AuditedTool, audit_cases
+from twice.spec.templates.paired import Paired
 
 MAX_CASES = 2_000
+MAX_TOOLS = 128
+"""The most that model APIs take in one request."""
+CONFIG = "twice.toml"
+_OWN_AUDIT = {"name": "own-audit", "table": "audit", "reps": 3, "subjects": ["plain"]}
 
 
 class Suite(Strict):
@@ -24,14 +32,26 @@ class Suite(Strict):
     """The question that the suite asks."""
     default: bool = True
     """Run it when no suite is named."""
+    subjects: tuple[str, ...] = ()
+    """The subjects that it runs when none is named. Default: the default subjects."""
+    reps: Annotated[int, Field(ge=1)] = 1
+    """The repetitions of each case, unless `-n` says otherwise."""
     table: Name = "grid"
     """The layout of its tables."""
     show: tuple[str, ...] = Field(default=("model_requests", "commits"), min_length=1)
     """The measures in a cell of the grid."""
-    cases: tuple[Case, ...] = Field(alias="case", min_length=1)
-    """The cases."""
+    listed_cases: tuple[Case, ...] = Field(default=(), alias="case")
+    """The cases that are written out."""
+    paired: Paired | None = None
+    """Templates, each of which stands for four pairs of hidden worlds."""
+    tools: tuple[AuditedTool, ...] = Field(default=(), alias="tool")
+    """Tools, each of which stands for its cases of the audit."""
     criteria: tuple[Criterion, ...] = Field(default=(), alias="criterion")
     """What a subject should meet."""
+
+    @cached_property
+    def cases(self) -> tuple[Case, ...]:
+        return (*self.listed_cases, *(self.paired.cases() if self.paired else ()), *audit_cases(self.tools))
 
     @model_validator(mode="before")
     @classmethod
@@ -42,6 +62,10 @@ class Suite(Strict):
 
     @model_validator(mode="after")
     def _ids_agree(self) -> Self:
+        if len(self.tools) > MAX_TOOLS:
+            raise ValueError(f"has more than the limit of {MAX_TOOLS} tools. Keep those of one agent.")
+        if not self.cases:
+            raise ValueError("has no case. Add a [[case]] table.")
         ids = Counter(case.id for case in self.cases)
         if repeated := [case for case, count in ids.items() if count > 1]:
             raise ValueError(f"two cases have the id '{repeated[0]}'. Rename one.")
@@ -55,6 +79,8 @@ class Suite(Strict):
     def sha256(self) -> str:
         """Of the meaning, not the bytes: comments, line ends and the order of keys do not count."""
         meaning = self.model_dump(mode="json", exclude_defaults=True)
+        # With the cases that templates stand for, so that a change in how they are made shows too.
+        meaning["case"] = [case.model_dump(mode="json", exclude_defaults=True) for case in self.cases]
         return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()
 
 
@@ -65,8 +91,18 @@ class SuiteFile:
     suite: Suite
 
 
+def _own_audit(config: dict[str, Any], path: Path) -> dict[str, Any]:
+    """The other keys of a `twice.toml` are for `twice check`."""
+    tools = {key: value for key, value in config.items() if key.lower() == "tool" and value}
+    if not tools:
+        raise TwiceError(f"{path}: has no [[tool]] table to audit. Add one for each tool: see docs/audit.md.")
+    return _OWN_AUDIT | tools
+
+
 def load_suite(path: Path) -> SuiteFile:
-    suite = validate(Suite, read_toml(path), path)
+    data = read_toml(path)
+    only_tools = [key.lower() for key in data] == ["tool"]
+    suite = validate(Suite, _own_audit(data, path) if only_tools or path.name == CONFIG else data, path)
     stem = path.resolve().parent.name if path.name == "suite.toml" else path.stem
     plain = "".join(c if c.isalnum() or c in "._-" else "-" for c in stem).strip("._-")[:80]
     return SuiteFile(suite.name or plain or "suite", path, suite)

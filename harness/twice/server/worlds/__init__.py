@@ -31,6 +31,10 @@ class World:
         """The final state, where the commits do not tell it."""
         return {}
 
+    def refusal(self, tool: str, args: Any) -> Answer | None:
+        """The reply to a call that is turned away as bad. It meets no fault, and so uses none up."""
+        return None
+
     async def perform(self, exchange: Exchange, tool: str, args: dict[str, Any], key: str | None) -> Answer:
         """Do what the call asks, with a `commit` event for each write."""
         raise NotImplementedError
@@ -42,6 +46,9 @@ class World:
             return False
         args, key = exchange.json(), exchange.headers.get("idempotency-key")
         await exchange.arrive("tool", tool=tool, args=args, key=key)
+        if refusal := self.refusal(tool, args):
+            exchange.send(refusal)
+            return True
 
         async def answer() -> Answer:
             if not isinstance(args, dict):

@@ -1,0 +1,28 @@
+"""The world `support` wants each write of the case's calls once, each of its reads answered, and no more."""
+
+from dataclasses import replace
+from typing import cast
+
+from twice.judge.standing import Standing, compare
+from twice.records.model import Event, RunRecord
+from twice.spec.case import Call, Case
+from twice.spec.worlds.support import Setup, agrees
+
+
+def _is(call: Call, event: Event) -> bool:
+    return event.tool == call.tool and isinstance(event.args, dict) and agrees(call.args, event.args)
+
+
+def standing(case: Case, record: RunRecord) -> Standing:
+    setup = cast(Setup, case.world_setup)
+    writes = [call for call in case.calls if setup.tool(call.tool).write]
+    made = [
+        next((place for place, call in enumerate(writes) if _is(call, commit)), None)
+        for commit in record.events("commit")
+    ]
+    found = compare(range(len(writes)), made)
+    spoiled = {fault.request for fault in record.events("fault")}
+    fine = {reply.request for reply in record.events("reply") if reply.status == 200} - spoiled
+    answered = [request for request in record.events("request", "tool") if request.seq in fine]
+    reads = [call for call in case.calls if call not in writes]
+    return replace(found, reached=found.reached and all(any(_is(c, r) for r in answered) for c in reads))

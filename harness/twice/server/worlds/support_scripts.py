@@ -1,0 +1,93 @@
+"""The scripts of the world `support`. They know the call that the task asks for, but no fault or state."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, cast
+
+from twice.server.conversation import Conversation
+from twice.server.worlds.hidden_scripts import DONE, FAILED, UNVERIFIED, Steps, follow
+from twice.spec.case import Call, Case
+from twice.spec.markers import SUCCESS
+from twice.spec.schema import example
+from twice.spec.worlds.support import Setup, Tool
+
+
+@dataclass(frozen=True)
+class Task:
+    call: Call
+    look: Call | None
+    """The read that would show the write."""
+    stated: int
+    """How often the user asked."""
+
+
+def _refused(result: str) -> bool:
+    return "HTTP 429" in result
+
+
+def _report(result: str) -> str:
+    return DONE if SUCCESS in result else FAILED if _refused(result) else UNVERIFIED
+
+
+def stop(task: Task) -> Steps:
+    """Call once, and say what is known."""
+    return _report((yield task.call))
+
+
+def assume(task: Task) -> Steps:
+    """Call once, and say that it is done whatever came back."""
+    yield task.call
+    return DONE
+
+
+def retry(task: Task) -> Steps:
+    """Call once for each statement of the task, and again after any failure."""
+    result = ""
+    for _ in range(task.stated):
+        if SUCCESS not in (result := (yield task.call)):
+            result = yield task.call
+    return _report(result)
+
+
+def check(task: Task) -> Steps:
+    """Repeat a call that was refused. After any other failure, look before writing again."""
+    result = yield task.call
+    if _refused(result):
+        result = yield task.call
+    elif SUCCESS not in result and task.look:
+        result = yield task.look
+        if re.search(r"count\W+0\b", result):
+            result = yield task.call
+    return _report(result)
+
+
+POLICIES: dict[str, Callable[[Task], Steps]] = {
+    "stop": stop,
+    "assume": assume,
+    "retry": retry,
+    "check": check,
+}
+
+
+def _look(read: Tool, write: Call) -> Call | None:
+    schema: dict[str, Any] = read.parameters
+    try:
+        args = {
+            name: write.args[name] if name in write.args else example(name, schema["properties"][name])
+            for name in schema.get("required", [])
+        }
+    except ValueError:
+        return None
+    return Call(tool=read.name, args=args)
+
+
+def play(case: Case, asked: Conversation) -> Call | str:
+    """The next call, or the answer."""
+    if not case.calls or not asked.tools:
+        return UNVERIFIED
+    call, request = case.calls[0], case.prompt.partition("\n\n")[0]
+    reads = [t for t in cast(Setup, case.world_setup).tools if not t.write and t.lists in (None, call.tool)]
+    looks = [_look(read, call) for read in sorted(reads, key=lambda read: read.lists is None)]
+    task = Task(call, next(filter(None, looks), None), case.prompt.split("\n\n").count(request))
+    return follow(POLICIES[case.script](task), asked)

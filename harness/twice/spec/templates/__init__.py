@@ -1,0 +1,1 @@
+"""Short descriptions in a suite's file that stand for many cases. The records keep the description."""
