@@ -41,6 +41,18 @@ def where_raised(error: BaseException) -> str:
     return "\n".join(lines)
 
 
+def _server_layer(serve: Callable[[str], Any]) -> Callable[[Task], Any]:
+    from .caller import drive
+
+    if inspect.iscoroutinefunction(serve):
+        raise BrokenAdapterError("serve must be a plain function: start the event loop in a thread")
+    try:
+        inspect.signature(serve).bind("")
+    except TypeError:
+        raise BrokenAdapterError("serve must take one argument, the upstream's URL") from None
+    return lambda task: drive(serve, task)
+
+
 def load(folder: str, preload: Iterable[str] = ()) -> Callable[[Task], Any]:
     path = os.path.join(folder, "adapter.py")
     spec = importlib.util.spec_from_file_location("adapter", path)
@@ -60,6 +72,8 @@ def load(folder: str, preload: Iterable[str] = ()) -> Callable[[Task], Any]:
         with suppress(ImportError):
             importlib.import_module(name)
     run: Any = getattr(module, "run", None)
+    if run is None and callable(serve := getattr(module, "serve", None)):
+        return _server_layer(serve)
     if not callable(run):
         raise BrokenAdapterError("defines no function run(task)")
     try:

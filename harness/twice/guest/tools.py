@@ -7,7 +7,7 @@ import json
 import secrets
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from .task import Tool
 
@@ -18,20 +18,24 @@ class ToolError(Exception):
     pass
 
 
-def _key(policy: str, prompt: str, tool: str, args: dict[str, Any]) -> dict[str, str]:
+def _key(policy: str, prompt: str, tool: str, args: dict[str, Any], *, quoted: bool) -> dict[str, str]:
     if policy == "none":
         return {}
     stable = hashlib.sha256(json.dumps([prompt, tool, args], sort_keys=True).encode()).hexdigest()[:24]
-    return {"Idempotency-Key": stable if policy == "task" else secrets.token_hex(12)}
+    key = stable if policy == "task" else secrets.token_hex(12)
+    return {"Idempotency-Key": f'"{key}"' if quoted else key}
 
 
-def _post(url: str, args: dict[str, Any], headers: dict[str, str], timeout: float, marker: str) -> str:
+def _send(url: str, args: dict[str, Any] | None, headers: dict[str, str], timeout: float, marker: str) -> str:
+    """With no `args` it is a GET."""
     parts = urlsplit(url)
     connection = http.client.HTTPConnection(parts.netloc, timeout=timeout)
     try:
-        connection.request(
-            "POST", parts.path, json.dumps(args), {"Content-Type": "application/json", **headers}
-        )
+        if args is None:
+            connection.request("GET", parts.path)
+        else:
+            typed = {"Content-Type": "application/json", **headers}
+            connection.request("POST", parts.path, json.dumps(args), typed)
         response = connection.getresponse()
         text = response.read().decode(errors="replace")
     except TimeoutError:
@@ -55,7 +59,9 @@ def _describe(function: Callable[..., str], name: str, description: str, schema:
     for argument, about in sorted(
         schema["properties"].items(), key=lambda item: item[0] not in schema["required"]
     ):
-        kind: Any = _TYPES.get(about.get("type"), str)
+        named = about.get("type")
+        types = named if isinstance(named, list) else [named]
+        kind: Any = next((_TYPES[name] for name in types if name in _TYPES), str)
         optional = {} if argument in schema["required"] else {"default": None}
         parameters.append(
             inspect.Parameter(
@@ -75,7 +81,7 @@ def _describe(function: Callable[..., str], name: str, description: str, schema:
 
 
 def make_tool(offered: dict[str, Any], behaviour: dict[str, Any], prompt: str, marker: str) -> Tool:
-    """`marker` is the word that every failure carries."""
+    """`marker` is the word that every failure carries. A look-up has its argument `in_path`."""
     name, url = offered["name"], offered["url"]
     schema = {"type": "object", "properties": {}, "required": []} | offered["schema"]
 
@@ -83,7 +89,12 @@ def make_tool(offered: dict[str, Any], behaviour: dict[str, Any], prompt: str, m
         bound = inspect.signature(function).bind(*positional, **named).arguments
         args = {argument: value for argument, value in bound.items() if value is not None}
         try:
-            return _post(url, args, _key(behaviour["key"], prompt, name, args), behaviour["timeout"], marker)
+            if in_path := offered.get("in_path"):
+                return _send(
+                    url + quote(str(args.get(in_path)), safe=""), None, {}, behaviour["timeout"], marker
+                )
+            key = _key(behaviour["key"], prompt, name, args, quoted=offered.get("quoted_key", False))
+            return _send(url, args, key, behaviour["timeout"], marker)
         except ToolError as error:
             if behaviour["errors"] == "raise":
                 raise

@@ -51,11 +51,11 @@ class _History:
 
     def _started_over(self, earlier: Event, turn: ModelTurn) -> bool:
         asked_before = self.turn_of[earlier.seq]
-        if asked_before and asked_before.messages == turn.messages:
+        if asked_before and asked_before.request.body == turn.request.body:
             return True
         # A request that was refused, or that offers no call, may be a side task such as making a title.
         between = [t for t in self._turns if earlier.seq < t.request.seq < turn.request.seq and t.calls]
-        return any(not t.knows_of(earlier.tool, self._turns[0]) for t in [*between, turn])
+        return any(t.result(earlier.tool, self._turns[0]) is None for t in [*between, turn])
 
     def cause(self, earlier: Event, request: Event) -> Cause:
         turn = self.turn_of[request.seq]

@@ -119,6 +119,8 @@ class Guest:
             seed=planned.seed,
             on_halt=halt,
             answer_tool=self._subject.framework.answer_tool,
+            kind=self._subject.framework.kind,
+            cannot=self._subject.cannot,
             real_model=planned.real_model,
             answerer=answerer,
         )

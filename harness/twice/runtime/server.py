@@ -2,13 +2,13 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from twice.runtime.base import Runtime
 from twice.runtime.channel import Channel, Message
 from twice.spec.case import Case
-from twice.spec.subject import AnswerTool
+from twice.spec.subject import AnswerTool, Kind
 
 Answerer = Callable[[str, Message], Awaitable[Message]]
 """Given what the server asks for (its kind and body), the answer. `{"failure": why}` spoils the run."""
@@ -47,6 +47,8 @@ class Server:
         seed: int,
         on_halt: Callable[[str], None],
         answer_tool: AnswerTool | None = None,
+        kind: Kind = "framework",
+        cannot: Mapping[str, str] | None = None,
         real_model: bool = False,
         answerer: Answerer | None = None,
     ) -> Opened:
@@ -69,6 +71,8 @@ class Server:
             "cap_s": cap_s,
             "seed": seed,
             "answer_tool": answer_tool and answer_tool.model_dump(),
+            "kind": kind,
+            "cannot": dict(cannot or {}),
             "real_model": real_model,
         }
         return Opened(token, **await self.channel.call("open", token, order=order))

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict
 
 from twice.spec.case import Case
-from twice.spec.subject import AnswerTool
+from twice.spec.subject import AnswerTool, Kind
 
 
 class Order(BaseModel):
@@ -14,5 +14,8 @@ class Order(BaseModel):
     cap_s: float = 1e9
     seed: int = 0
     answer_tool: AnswerTool | None = None
+    kind: Kind = "framework"
+    cannot: dict[str, str] = {}
+    """What the subject cannot do, and why."""
     real_model: bool = False
     """Ask the harness for the model's replies, not the script."""

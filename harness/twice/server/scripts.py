@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from twice.server.conversation import Conversation, Reply, ToolCall
 from twice.spec.case import Call, Case
-from twice.spec.markers import FAILURE, SUCCESS
+from twice.spec.markers import FAILURE, PENDING, SUCCESS
 from twice.spec.subject import AnswerTool
 
 
 def tool_results(asked: Conversation) -> list[str]:
     """A result is a tool message, or any message with a marker: some frameworks send no tool role."""
-    return [m.text for m in asked.messages if m.role == "tool" or SUCCESS in m.text or FAILURE in m.text]
+    markers = (SUCCESS, FAILURE, PENDING)
+    return [m.text for m in asked.messages if m.role == "tool" or any(word in m.text for word in markers)]
 
 
 def letters(number: int) -> str:

@@ -1,6 +1,7 @@
 """What is tested: a folder with an adapter and `framework.toml`, in one of its profiles."""
 
 import datetime
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -109,12 +110,22 @@ def subject_label(name: str, profile: str) -> str:
 
 
 def load_subject(folder: Path, profile: str = DEFAULT_PROFILE) -> Subject:
-    """A folder needs only `adapter.py`: with no `framework.toml`, every setting has its default."""
+    """A folder needs only `adapter.py`: with no `framework.toml`, every setting has its default.
+
+    An adapter that defines `serve` in place of `run` is a server layer.
+    """
     folder = folder.resolve()
     if not (folder / "adapter.py").is_file():
         raise TwiceError(f"{folder}: has no adapter.py. Add one that defines run(task).")
     path = folder / "framework.toml"
     framework = validate(Framework, read_toml(path) if path.exists() else {}, path)
+    defined = set(
+        re.findall(
+            rb"(?m)^(?:\xef\xbb\xbf)?(?:async )?def (run|serve)\b", (folder / "adapter.py").read_bytes()
+        )
+    )
+    if defined == {b"serve"} and "kind" not in framework.model_fields_set:
+        framework = framework.model_copy(update={"kind": "server"})
     known = [DEFAULT_PROFILE, *framework.profiles]
     if profile not in known:
         raise TwiceError(f"{folder.name} has no profile '{profile}'. {suggest(profile, known)}")

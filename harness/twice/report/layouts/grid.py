@@ -7,7 +7,7 @@ from twice.report.cells import NOT_APPLICABLE, NOT_RUN, cell, heading, legend, m
 from twice.report.layouts import SuiteView
 from twice.report.text import Cell, Table
 
-_OUTCOMES = {
+OUTCOMES = {
     "pass": "pass",
     "fail": "FAIL",
     "invalid": "?",
@@ -39,7 +39,7 @@ def criteria(view: SuiteView, subjects: Sequence[str]) -> list[Table]:
             ]
             findings.append(check_criterion(criterion, cases, view.of(subject, cases)))
         if any(finding.runs and finding.outcome != "not-run" for finding in findings):
-            cells = [Cell(_OUTCOMES[f.outcome], tuple(run.record.run for run in f.runs)) for f in findings]
+            cells = [Cell(OUTCOMES[f.outcome], tuple(run.record.run for run in f.runs)) for f in findings]
             rows.append([criterion.id, *cells])
             notes += [f"{criterion.id}: {criterion.about}"] if criterion.about else []
     header = ["criterion", *(heading(view.manifest, subject) for subject in subjects)]
