@@ -13,6 +13,7 @@ from twice import __version__
 from twice.errors import TwiceError
 from twice.runtime.cache import Cache
 from twice.runtime.docker.engine import Engine, NoDockerError, base_names
+from twice.runtime.local import NOT_ON_WINDOWS
 from twice.runtime.uv import PYTHON, environment, find_python, uv
 
 ENOUGH_GB = 10
@@ -32,6 +33,8 @@ def checkup() -> list[Finding]:
 
 
 def _fork() -> Finding:
+    if os.name == "nt":
+        return Finding("missing", "fork", NOT_ON_WINDOWS)
     if hasattr(os, "fork"):
         return Finding("ok", "fork", f"{os.cpu_count()} cores")
     return Finding("missing", "fork", "Each local run starts a fresh process, which is slower.")

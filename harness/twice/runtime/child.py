@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -63,8 +62,6 @@ class Child:
     def _watch(self) -> None:
         """What it leaves behind would hold its pipes open, so that ends with it."""
         self._popen.wait()
-        if sys.platform == "win32":
-            return
         with suppress(OSError):
             os.killpg(self.pid, signal.SIGKILL)
         for _ in range(100):

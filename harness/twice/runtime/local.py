@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from twice.errors import TwiceError
 from twice.progress import notice
 from twice.runtime.base import Built, Drift, Process
 from twice.runtime.cache import Cache, digest
@@ -20,7 +21,8 @@ from twice.runtime.process import GUEST_CODE, PACKAGE, Running, clean_environmen
 from twice.runtime.uv import PYTHON, find_python, uv
 from twice.spec.subject import Subject
 
-_INTERPRETER = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+_INTERPRETER = "bin/python"
+NOT_ON_WINDOWS = "Subjects cannot run directly on Windows. Run twice inside WSL."
 
 
 @functools.cache
@@ -39,7 +41,7 @@ def _make_venv(pins: Pins, python: Path, folder: Path) -> None:
     failure = f"{folder}: no environment could be made with {python}."
     uv("venv", "--quiet", "--no-project", "--python", python, folder, cwd=folder, failure=failure)
     pins.install("--python", folder / _INTERPRETER)
-    site_packages = next(folder.glob("lib/*/site-packages"), folder / "Lib/site-packages")
+    site_packages = next(folder.glob("lib/*/site-packages"))
     config = (line.partition("=") for line in (folder / "pyvenv.cfg").read_text("utf-8").splitlines())
     version = next(value.strip() for name, _, value in config if name.strip() == "version_info")
     contents = {"python": version, "packages": pins.installed(site_packages)}
@@ -72,6 +74,8 @@ class LocalRuntime:
     name = "local"
 
     def __init__(self) -> None:
+        if os.name == "nt":
+            raise TwiceError(NOT_ON_WINDOWS)
         self._cache = Cache()
         self._resolver = Resolver(self._cache)
         self._running = Running()
@@ -94,8 +98,6 @@ class LocalRuntime:
         home, tmp = str(scratch / "home"), str(scratch / "tmp")
         path = os.pathsep.join([str(Path(built.location).parent), os.defpath])
         env = clean_environment(path=path, home=home, tmp=tmp, code=str(scratch / "code"))
-        if os.name == "nt":
-            env |= {"SYSTEMROOT": os.environ["SYSTEMROOT"], "USERPROFILE": home, "TEMP": tmp}
         command = [built.location, "-m", "twice.guest", str(subject.folder)]
         try:
             guest = self._running.start(
