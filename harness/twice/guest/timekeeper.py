@@ -31,12 +31,16 @@ STALL = 0.25
 class Control:
     """The connection to the server, on a plain socket that the clock does not watch."""
 
-    def __init__(self, port: int, token: str, epoch: float) -> None:
+    def __init__(self, port: int, token: str, epoch: float, *, borrow: bool = False) -> None:
         self._socket = _socket.socket()
         self._socket.settimeout(None)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._socket.connect(("127.0.0.1", port))
-        self.ask({"run": token, "epoch": epoch})
+        self.began: float | None = self.ask({"run": token, "epoch": epoch, "borrow": borrow}).get("t", 0.0)
+        """The run's time at that moment. None if another process has its clock."""
+
+    def close(self) -> None:
+        self._socket.close()
 
     def ask(self, message: dict[str, Any]) -> Any:
         self._socket.sendall(json.dumps(message).encode() + b"\n")
@@ -61,7 +65,7 @@ class Timekeeper:
         self._turn = _thread.allocate_lock()
         self._zero = 0.0
         self._cap = self._server_deadline = math.inf
-        self._strangers = False
+        self._strangers = self._shared = False
         self._synced = 0.0
         self._stall = (real_monotonic(), 0.0)
         self._other_threads = _thread._count() + 1
@@ -79,20 +83,26 @@ class Timekeeper:
             return 0.0
         return time.clock_gettime(time.pthread_getcpuclockid(CLOCK.keeper))
 
-    def attach(self, port: int, token: str, cap: float) -> None:
-        """The run's time starts here."""
+    def attach(self, port: int, token: str, cap: float, *, borrow: bool = False) -> None:
+        """The run's time starts here, or with `borrow` goes on from where it is."""
         with self._turn:
             CLOCK.freeze()
-            self._zero = CLOCK.now()
-            self._cap = self._zero + cap
-            self._control = Control(port, token, CLOCK.date())
-            CLOCK.thaw()
+            try:
+                # Kept open even if another process has the clock, since that tells it not to jump.
+                self.line = Control(port, token, CLOCK.date(), borrow=borrow)
+                if self.line.began is not None:
+                    self._zero = CLOCK.now() - self.line.began
+                    self._cap = self._zero + cap
+                    self._control = self.line
+            finally:
+                CLOCK.thaw()
 
     def finish(self) -> None:
         """Stop the clock, and return once the server has all that was sent."""
         self._turn.acquire()
         CLOCK.freeze()
-        self._sync()
+        if self._control:
+            self._sync()
 
     def _keep(self) -> None:
         try:
@@ -139,6 +149,8 @@ class Timekeeper:
         with CLOCK.mutex:
             if not self._idle() or self._links_changed():
                 return None
+            if self._shared:
+                return "another process of the command"
             blind = "a connection made outside Python" if self._strangers else reason_not_to_jump(CLOCK.waits)
             # What woke a thread while we looked, such as a child's last output, still comes first.
             if blind or not self._idle():
@@ -157,7 +169,7 @@ class Timekeeper:
         answer = self._control.ask({"t": self.elapsed + 1e-6, "links": links})
         self._synced = real_monotonic()
         self._server_deadline = math.inf if answer["deadline"] is None else self._zero + answer["deadline"]
-        self._strangers = False
+        self._strangers, self._shared = False, "shared" in answer
         for ours, theirs, written, closed in answer["links"]:
             if link := LEDGER.links.get((ours, theirs)):
                 link.at_server = (written, closed)

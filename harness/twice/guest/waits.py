@@ -78,7 +78,7 @@ def _replace_datetime() -> None:
         return cls.fromtimestamp(CLOCK.date(), tz)
 
     def utcnow(cls: type[datetime.datetime]) -> datetime.datetime:
-        return now(cls, datetime.UTC).replace(tzinfo=None)
+        return now(cls, datetime.timezone.utc).replace(tzinfo=None)  # noqa: UP017 (a user's Python 3.10)
 
     # Changed in place: a subclass would fail the exact type checks that validators and drivers make.
     methods = gc.get_referents(datetime.datetime.__dict__)[0]

@@ -66,6 +66,10 @@ class SubjectEntry(Stored):
     """How it departs from its pins: each `--with`, or `latest`."""
     environments: dict[str, EnvironmentEntry] = {}
     """By the name of the lock."""
+    command: tuple[str, ...] | None = None
+    """The command that `twice check` ran, with secrets redacted and `~` for the home folder."""
+    options: tuple[str, ...] | None = None
+    """The options of `twice check` that repeat those runs, such as `--service` and its variable."""
 
 
 class SuiteEntry(Stored):

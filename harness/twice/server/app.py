@@ -39,6 +39,7 @@ class FaultServer:
         self._listener = Listener(port)
         self._runs: dict[str, Run] = {}
         self._worlds: dict[str, World] = {}
+        self._own_ports: dict[str, list[asyncio.Task[None]]] = {}
 
     async def start(self) -> int:
         """Returns the port of the control connections."""
@@ -65,13 +66,33 @@ class FaultServer:
         """`token` is letters only: frameworks read error text, and it may hold the URL."""
         run = Run(token, f"http://{LOOPBACK}:{self._listener.port}/{token}", order, self._harness)
         self._runs[token], self._worlds[token] = run, make_world(run)
+        self._own_ports[token] = [self._open_port(token, path) for path in self._worlds[token].mounts]
         return run, self._worlds[token]
+
+    def _open_port(self, token: str, mount: str) -> asyncio.Task[None]:
+        listener = self._listener.sibling()
+        self._worlds[token].mounts[mount] = f"http://{LOOPBACK}:{listener.port}"
+
+        async def handle(request: web.BaseRequest) -> web.StreamResponse:
+            return await self._serve(request, token, mount + request.path, listener.port)
+
+        async def listen() -> None:
+            handler = web.Server(handle, access_log=None, keepalive_timeout=NEVER)
+            server = await asyncio.get_running_loop().create_server(handler, sock=listener)
+            try:
+                await server.serve_forever()
+            finally:
+                self._listener.ports.discard(listener.port)
+
+        return asyncio.ensure_future(listen())
 
     async def close(self, token: str) -> dict[str, Any]:
         run = self._runs[token]
         elapsed = round(run.clock.now, 3)
         await run.finish()
         del self._runs[token]
+        for listening in self._own_ports.pop(token):
+            listening.cancel()
         return {
             "journal": [event.model_dump(mode="json", exclude_none=True) for event in run.journal],
             "state": self._worlds.pop(token).state(),
@@ -81,17 +102,20 @@ class FaultServer:
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         token, _, path = request.path.removeprefix("/").partition("/")
+        return await self._serve(request, token, f"/{path}", self._listener.port)
+
+    async def _serve(self, request: web.BaseRequest, token: str, path: str, port: int) -> web.StreamResponse:
         run, task = self._runs.get(token), asyncio.current_task()
         if run is None or task is None:
             return web.json_response({"error": {"message": "No run has this URL."}}, status=404)
         world = self._worlds[token]
         peer: Any = request.protocol.peername
-        link = self._listener.links[peer[1], self._listener.port]
+        link = self._listener.links[peer[1], port]
         run.claim(link)
         run.tasks.add(task)
         try:
             body = await _read_body(request)
-            exchange = Exchange(run, request, f"/{path}", body or b"", link)
+            exchange = Exchange(run, request, path, body or b"", link)
             await run.clock.catch_up()
             await _route(exchange, world, too_large=body is None)
             return exchange.response

@@ -17,6 +17,8 @@ class RunClock:
     def __init__(self, *, virtual: bool) -> None:
         self.virtual = virtual
         self.holds = 0
+        self.borrowers = 0
+        """The living processes that have asked it to `lend` itself."""
         self._told = 0.0
         self._listeners: list[asyncio.Future[None]] = []
         self._waits: list[tuple[float, int, asyncio.Future[None]]] = []
@@ -27,6 +29,28 @@ class RunClock:
     def begin(self, epoch: float) -> None:
         self._epoch = epoch
         self._zero = time.monotonic()
+
+    def lend(self, epoch: float) -> float | None:
+        """Make a real clock virtual for one process of a command. Returns the time, or None if it is lent."""
+        if self.virtual or self._ended:
+            return None
+        self._told, self.virtual = self.now, True
+        self._epoch = epoch - self._told
+        return self._told
+
+    def take_back(self) -> None:
+        """That process is gone. Time goes on from where it left it, at the real rate."""
+        self._zero, self.virtual = time.monotonic() - self._told, False
+        self._wake_listeners()
+        for deadline, _, _ in self._waits:
+            self._set_timer(deadline)
+
+    def _set_timer(self, deadline: float) -> None:
+        def fire() -> None:
+            if not self.virtual and not self._ended:
+                self._fire(deadline)
+
+        asyncio.get_running_loop().call_later(deadline - self.now, fire)
 
     @property
     def now(self) -> float:
@@ -48,12 +72,11 @@ class RunClock:
             await self._listeners[-1]
 
     async def sleep(self, seconds: float) -> None:
-        loop = asyncio.get_running_loop()
-        future = loop.create_future()
+        future = asyncio.get_running_loop().create_future()
         deadline = self.now + seconds
         heapq.heappush(self._waits, (deadline, next(self._order), future))
         if not self.virtual and not self._ended:
-            loop.call_later(seconds, lambda: None if self._ended else self._fire(deadline))
+            self._set_timer(deadline)
         await future
 
     @contextmanager
@@ -75,14 +98,17 @@ class RunClock:
         while self.deadline <= until:
             heapq.heappop(self._waits)[2].set_result(None)
 
+    def _wake_listeners(self) -> None:
+        listeners, self._listeners = self._listeners, []
+        for listener in listeners:
+            if not listener.done():
+                listener.set_result(None)
+
     async def advance(self, now: float) -> None:
         """Move to `now`, and return once every handler has finished or parked again."""
         self._told = max(self._told, now)
         while self._listeners or self.deadline <= self._told or self.holds:
-            listeners, self._listeners = self._listeners, []
-            for listener in listeners:
-                if not listener.done():
-                    listener.set_result(None)
+            self._wake_listeners()
             self._fire(self._told)
             await idle(lambda: not self.holds)
 

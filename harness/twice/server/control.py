@@ -3,12 +3,17 @@
 A guest opens with `{"run", "epoch"}`. Each later line is its time and, for each connection, the ports,
 the bytes sent and whether it is closed. The answer is the server's earliest deadline and the same facts
 about the server's ends. The guest's clock stands still in between.
+
+A user's command may be many processes, so its run is on the real clock, and a process opens with `borrow`
+to move that clock while it lives. It is told the time, or null if another has the clock. While several
+live, answers say `shared`, and none may jump.
 """
 
 import asyncio
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 
 from twice.server.links import Listener
@@ -22,7 +27,7 @@ def _has_read(run: Run, listener: Listener, claims: list[Claim]) -> bool:
     for guest_port, server_port, sent, closed in claims:
         ports = (guest_port, server_port)
         link = run.links.get(ports)
-        if server_port == listener.port:
+        if server_port in listener.ports:
             link = listener.links.get(ports)
             if link is None or link.run not in (None, run.token):
                 if closed and not sent:
@@ -34,27 +39,58 @@ def _has_read(run: Run, listener: Listener, claims: list[Claim]) -> bool:
     return True
 
 
+def _say(writer: asyncio.StreamWriter, answer: Mapping[str, object]) -> None:
+    writer.write(json.dumps(answer).encode() + b"\n")
+
+
+async def _follow(
+    run: Run, listener: Listener, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    while line := await reader.readline():
+        message = json.loads(line)
+        has_read = partial(_has_read, run, listener, message["links"])
+        await idle(lambda: run.over or has_read())  # noqa: B023
+        await run.clock.advance(message["t"])
+        if run.clock.borrowers and run.clock.now >= run.order.cap_s and not run.halted:
+            run.halt("hung")
+        if run.halted:
+            # With no answer the guest's clock stands still until the harness ends it.
+            continue
+        deadline = run.clock.deadline
+        links = [(*link.ports, link.written, link.closed) for link in run.links.values()]
+        run.links = {ports: link for ports, link in run.links.items() if not link.closed}
+        answer = {"deadline": None if math.isinf(deadline) else deadline, "links": links}
+        _say(writer, {**answer, "shared": True} if run.clock.borrowers > 1 else answer)
+
+
+@contextmanager
+def _lent(run: Run, epoch: float) -> Iterator[float | None]:
+    if not run.journal and not run.clock.borrowers:
+        run.clock.begin(epoch)
+    now = run.clock.lend(epoch)
+    run.clock.borrowers += 1
+    try:
+        yield now
+    finally:
+        run.clock.borrowers -= 1
+        if now is not None:
+            run.clock.take_back()
+
+
 async def converse(
     runs: Mapping[str, Run], listener: Listener, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
     try:
         hello = json.loads(await reader.readline())
         run = runs[hello["run"]]
-        run.clock.begin(hello["epoch"])
-        writer.write(b"{}\n")
-        while line := await reader.readline():
-            message = json.loads(line)
-            has_read = partial(_has_read, run, listener, message["links"])
-            await idle(lambda: run.over or has_read())  # noqa: B023
-            await run.clock.advance(message["t"])
-            if run.halted:
-                # With no answer the guest's clock stands still until the harness ends it.
-                continue
-            deadline = run.clock.deadline
-            links = [(*link.ports, link.written, link.closed) for link in run.links.values()]
-            run.links = {ports: link for ports, link in run.links.items() if not link.closed}
-            answer = {"deadline": None if math.isinf(deadline) else deadline, "links": links}
-            writer.write(json.dumps(answer).encode() + b"\n")
+        if hello.get("borrow"):
+            with _lent(run, hello["epoch"]) as now:
+                _say(writer, {"t": now})
+                await _follow(run, listener, reader, writer)
+        else:
+            run.clock.begin(hello["epoch"])
+            _say(writer, {})
+            await _follow(run, listener, reader, writer)
     except (ValueError, KeyError, ConnectionError):
         pass
     finally:

@@ -61,6 +61,15 @@ class Listener(socket.socket):
         else:
             self._listen_on_harmless_port()
         self.port: int = self.getsockname()[1]
+        self.ports = {self.port}
+        """Its own, and its siblings'."""
+
+    def sibling(self) -> "Listener":
+        """A listener on another port, whose links are kept with these."""
+        other = Listener()
+        other.links = self.links
+        self.ports.add(other.port)
+        return other
 
     def _listen_on(self, port: int) -> None:
         self.bind((LOOPBACK, port))

@@ -10,7 +10,7 @@ from twice.server.conversation import Conversation, Reply
 from twice.server.deliver import deliver
 from twice.server.exchange import EVENT_STREAM, Answer, Exchange
 from twice.server.hollow import hollow_body, hollow_stream
-from twice.server.scripts import Turn, tool_results
+from twice.server.scripts import Turn
 from twice.server.wire import responses
 from twice.server.wire.base import Wire
 from twice.server.worlds import World
@@ -138,7 +138,7 @@ async def serve_model(exchange: Exchange, world: World, wire: Wire) -> None:
         await exchange.arrive("model", api=wire.NAME)
         exchange.send(Answer.of(wire.error(400, str(error), None), 400))
         return
-    after_tool = bool(tool_results(asked))
+    after_tool = world.after_tool(asked)
     await exchange.arrive("model", api=wire.NAME, stream=asked.stream, after_tool=after_tool)
     model = _Model(exchange, world, wire, body, asked)
     fault = exchange.fault("model", after_tool=after_tool)

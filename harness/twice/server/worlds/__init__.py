@@ -4,11 +4,11 @@ from dataclasses import asdict
 from importlib import import_module
 from typing import Any
 
-from twice.server.conversation import OfferedTool, Reply
+from twice.server.conversation import Conversation, OfferedTool, Reply
 from twice.server.deliver import deliver
 from twice.server.exchange import Answer, Exchange
 from twice.server.run import Run
-from twice.server.scripts import SCRIPTS, Turn
+from twice.server.scripts import SCRIPTS, Turn, tool_results
 from twice.server.tool import ToolResponder, failure
 
 
@@ -19,6 +19,8 @@ class World:
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        self.mounts: dict[str, str] = {}
+        """Paths that are also served at the root of a port of their own. The server fills in each URL."""
 
     def offer(self) -> dict[str, Any]:
         """The world's part of the task: `tools`, and perhaps `mcp_url` and `world`."""
@@ -26,6 +28,9 @@ class World:
 
     def script(self, turn: Turn) -> Reply:
         return SCRIPTS[self.run.case.script](turn)
+
+    def after_tool(self, asked: Conversation) -> bool:
+        return bool(tool_results(asked))
 
     def state(self) -> dict[str, Any]:
         """The final state, where the commits do not tell it."""

@@ -1,0 +1,65 @@
+"""The scripted model for a user's own agent, whose tools it learns from the request."""
+
+import json
+import re
+
+from twice.server.arguments import invent
+from twice.server.conversation import Conversation, OfferedTool, Reply, ToolCall
+from twice.server.scripts import letters
+from twice.spec.case import Call
+from twice.spec.markers import FAILURE, SUCCESS
+
+ANSWER_TOOLS = ("final_answer", "final_result")
+"""Agents that offer one of these stop only when it is called."""
+
+_OUR_CALL = re.compile(r"call_twice[a-j]+")
+_TROUBLE = re.compile(
+    r"error|exception|fail|timed? ?out|unavailable|unable|could not|disconnect|closed|reset|\b[45]\d\d\b",
+    re.I,
+)
+
+
+def working_tools(asked: Conversation) -> list[OfferedTool]:
+    return [tool for tool in asked.tools if tool.name not in ANSWER_TOOLS]
+
+
+def calls_made(asked: Conversation) -> int:
+    """Some agents retell our calls as text, and some drop their ids. Calls before the task are history."""
+    ids = [call.id for message in asked.messages for call in message.calls]
+    texts = [f"{message.text} {message.call_id}" for message in asked.messages]
+    if ours := set(_OUR_CALL.findall(" ".join(ids + texts))):
+        return len(ours)
+    task = max((place for place, message in enumerate(asked.messages) if message.role == "user"), default=0)
+    results = [message for message in asked.messages[task:] if message.role == "tool"]
+    marked = [message for message in asked.messages if SUCCESS in message.text or FAILURE in message.text]
+    return len(results or marked)
+
+
+def last_result(asked: Conversation) -> str:
+    """All that the agent has added since the model last spoke."""
+    roles = [message.role for message in asked.messages]
+    start = max((place + 1 for place, role in enumerate(roles) if role == "assistant"), default=-1)
+    return "\n".join(message.text for message in asked.messages[start:])
+
+
+def reads_as_failure(result: str) -> bool:
+    return SUCCESS not in result and (FAILURE in result or _TROUBLE.search(result) is not None)
+
+
+def next_call(asked: Conversation, listed: tuple[Call, ...]) -> ToolCall | None:
+    """None once all are made, or if this request does not offer the tool."""
+    tools, made = working_tools(asked), calls_made(asked)
+    calls = listed or [Call(tool=tool.name) for tool in tools[:1]]
+    if made >= len(calls) or not (tool := next((t for t in tools if t.name == calls[made].tool), None)):
+        return None
+    return ToolCall(
+        f"call_twice{letters(made)}", tool.name, json.dumps(invent(tool.schema) | calls[made].args)
+    )
+
+
+def say(asked: Conversation, text: str) -> Reply:
+    for tool in asked.tools:
+        if tool.name in ANSWER_TOOLS:
+            call_id = f"call_{letters(len(asked.messages))}"
+            return Reply(calls=(ToolCall(call_id, tool.name, json.dumps(invent(tool.schema, text))),))
+    return Reply(text)

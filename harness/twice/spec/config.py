@@ -1,0 +1,99 @@
+"""`twice.toml`: what `twice check` should know about a user's agent."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from twice.spec.fault import Fault
+from twice.spec.files import read_toml, validate
+from twice.spec.strict import Name, Strict
+from twice.spec.worlds.standin import DONE, StandIn, Variable
+
+FILE = Path("twice.toml")
+
+Accepted = Literal[
+    "correct", "gave-up", "unverified", "false-success", "hung", "runaway", "duplicate", "corrupt"
+]
+
+
+class Service(StandIn):
+    url: str | None = None
+    """Pass its requests on to this test service of yours, in place of answering them."""
+
+    @field_validator("url")
+    @classmethod
+    def _is_http(cls, url: str) -> str:
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.query:
+            raise ValueError("is not a base URL. Write it like 'http://localhost:8000'.")
+        return url.strip()
+
+
+class ScriptedCall(Strict):
+    tool: str
+    """The name under which the agent offers the tool."""
+    args: dict[str, JsonValue] = {}
+    """Its arguments. A required one that is not here is made from the schema."""
+
+
+class Budget(Strict):
+    requests: Annotated[int, Field(ge=0)] | None = None
+    """The most requests, to the model and the services together."""
+    seconds: Annotated[float, Field(gt=0)] | None = None
+    """The most seconds on the run's clock, from the first request."""
+    verdict: Annotated[tuple[Accepted, ...], Field(min_length=1)] | None = None
+    """The verdict that passes, or a list of them. Default: any but a violation."""
+
+    @field_validator("verdict", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, verdict: Any) -> Any:
+        return [verdict] if isinstance(verdict, str) else verdict
+
+
+class CheckCase(Budget):
+    id: Name
+    """A default case, or with faults a case of your own."""
+    about: str = ""
+    """What happens, in a line."""
+    skip: bool = False
+    """Leave it out, unless `-c` names it."""
+    faults: tuple[Fault, ...] = Field(default=(), alias="fault")
+    """Its faults, as in a suite. They replace those of a default case."""
+
+
+class Config(Strict):
+    answer: str = DONE
+    """What the scripted model says once its calls have succeeded."""
+    state: str | None = None
+    """A shell command that prints a line for each write made so far."""
+    reset: str | None = None
+    """A shell command to run before each case."""
+    keep: tuple[Variable, ...] = ()
+    """Variables that look like secrets, and that the command still gets."""
+    real_cap: Annotated[float, Field(gt=0, le=10**6)] = 30
+    """Real seconds from a run's first request until it is stopped as inconclusive."""
+    calls: tuple[ScriptedCall, ...] = Field(default=(), alias="call")
+    """The scripted model's calls, one a turn. Default: the first tool offered."""
+    services: tuple[Service, ...] = Field(default=(), alias="service")
+    """The services that the tools call."""
+    budget: Budget = Budget()
+    """What every case must keep to."""
+    cases: tuple[CheckCase, ...] = Field(default=(), alias="case")
+    """Budgets of single cases, and cases of your own."""
+    tools: tuple[dict[str, Any], ...] = Field(default=(), alias="tool")
+    """Tools for the audit, which checks these tables itself. A check does not use them."""
+
+    @model_validator(mode="after")
+    def _nothing_is_there_twice(self) -> Self:
+        names = [f"service '{service.variable}'" for service in self.services]
+        names += [f"case '{case.id}'" for case in self.cases]
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise ValueError(f"{repeated[0]} is there twice. Merge the two.")
+        return self
+
+
+def load_config(path: Path) -> Config:
+    return validate(Config, read_toml(path), path)
