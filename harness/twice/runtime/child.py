@@ -15,7 +15,7 @@ from twice.runtime.process import Tail
 GRACE_SECONDS = 1.0
 
 
-def _session_members(session: int) -> list[int]:
+def session_members(session: int) -> list[int]:
     """The living members. Only Linux can say."""
     members = []
     for stat in Path("/proc").glob("[0-9]*"):
@@ -65,7 +65,7 @@ class Child:
         with suppress(OSError):
             os.killpg(self.pid, signal.SIGKILL)
         for _ in range(100):
-            if not (members := _session_members(self.pid)):
+            if not (members := session_members(self.pid)):
                 break
             for member in members:
                 with suppress(OSError):

@@ -34,6 +34,7 @@ def _has_read(run: Run, listener: Listener, claims: list[Claim]) -> bool:
                     continue
                 return False
             run.claim(link)
+            link.on_clock = True
         if link and not link.closed and (closed or link.read < sent):
             return False
     return True

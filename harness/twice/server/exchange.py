@@ -55,7 +55,7 @@ class Exchange:
         self.seq = 0
         self.response: web.StreamResponse = web.Response()
         self._request = request
-        self._link = link
+        self.link = link
         self._chunked = False
         self._args: Any = None
 
@@ -68,7 +68,7 @@ class Exchange:
 
     @property
     def gone(self) -> bool:
-        return self._link.closed
+        return self.link.closed
 
     async def arrive(self, on: str | None, **fields: Any) -> None:
         """Put the request in the journal. With no `on` it is a probe, which is not counted."""
@@ -89,7 +89,7 @@ class Exchange:
         if self.gone:
             self._note_hang_up()
         else:
-            self._link.on_close.append(self._note_hang_up)
+            self.link.on_close.append(self._note_hang_up)
 
     def _note_hang_up(self) -> None:
         async def note() -> None:
@@ -102,8 +102,8 @@ class Exchange:
         task.add_done_callback(self.run.tasks.discard)
 
     def _settle(self) -> None:
-        if self._note_hang_up in self._link.on_close:
-            self._link.on_close.remove(self._note_hang_up)
+        if self._note_hang_up in self.link.on_close:
+            self.link.on_close.remove(self._note_hang_up)
 
     def fault(self, on: str, *, after_tool: bool = False, tool: str | None = None) -> Fault | None:
         met = self.run.faults.meet(on, after_tool=after_tool, tool=tool, args=self._args)

@@ -19,6 +19,8 @@ class Link:
     read: int = 0
     written: int = 0
     closed: bool = False
+    on_clock: bool = False
+    """A guest has told of it, so a wait on it can be skipped."""
     on_close: list[Callable[[], None]] = field(default_factory=list)
 
 
