@@ -18,7 +18,7 @@ from .sockets import LEDGER
 IN_FLIGHT = "bytes on their way"
 
 
-def _has_children() -> bool:
+def has_children() -> bool:
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
@@ -67,7 +67,7 @@ def _descriptor_reason(fd: int, events: int) -> str | None:
 
 
 def reason_not_to_jump(waits: list[Wait]) -> str | None:
-    if _has_children():
+    if has_children():
         return "a subprocess"
     if signal.getitimer(signal.ITIMER_REAL)[0]:
         return "an alarm signal"
