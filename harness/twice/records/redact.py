@@ -79,6 +79,13 @@ class Redactor:
             return text
         return HOME.sub("~", self._home.sub("~", text) if self._home else text)
 
+    def leak(self, text: str, *, route: bool = False) -> str | None:
+        """What this text should have lost before it was written. A route may look like a home folder."""
+        text = text.encode(errors="replace").decode()
+        if self._without_secrets(text) != text:
+            return "a secret"
+        return None if route or self._without_homes(text) == text else "a home path"
+
     def text(self, text: str) -> str:
         text = self._without_homes(text)
         if self._host and self._host in text:

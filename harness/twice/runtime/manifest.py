@@ -44,12 +44,18 @@ def _own_folder(subject: Subject) -> str | None:
     return Redactor().text(f"./{folder.relative_to(Path.cwd())}" if inside else str(folder))
 
 
+def adapter_files(folder: Path) -> list[Path]:
+    return sorted([*folder.glob("*.py"), *folder.glob("framework.toml")])
+
+
+def adapter_sha256(folder: Path) -> str:
+    code = b"".join(path.read_bytes().replace(b"\r\n", b"\n") for path in adapter_files(folder))
+    return hashlib.sha256(code).hexdigest()
+
+
 def describe_subject(
     subject: Subject, environments: Mapping[str, Built], drift: Drift, runtime: str
 ) -> SubjectEntry:
-    code = hashlib.sha256()
-    for path in sorted([*subject.folder.glob("*.py"), *subject.folder.glob("framework.toml")]):
-        code.update(path.read_bytes().replace(b"\r\n", b"\n"))
     framework = subject.framework
     package = re.sub(r"[-_.]+", "-", (framework.package or "").lower())
     return SubjectEntry(
@@ -61,7 +67,7 @@ def describe_subject(
         version=next((built.packages.get(package) for built in environments.values()), None),
         api=subject.api,
         folder=_own_folder(subject),
-        adapter_sha256=code.hexdigest(),
+        adapter_sha256=adapter_sha256(subject.folder),
         drift=_drift_labels(drift),
         environments={
             lock: EnvironmentEntry(
