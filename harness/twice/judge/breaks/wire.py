@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from twice.records.model import Event
-from twice.spec.markers import FAILURE, SUCCESS
+from twice.spec.markers import FAILURE, PENDING, SUCCESS
 
 _LENGTH = ("length", "max_tokens", "MAX_TOKENS", "incomplete")
 
@@ -138,14 +138,12 @@ class Heard:
     messages: int
     tools: tuple[str, ...]
     """The names of the tools on offer."""
+    continues: bool = False
+    """It names an earlier reply, so it holds only what is new."""
 
     @property
     def successes(self) -> int:
         return sum(result.count(SUCCESS) for result in self.results)
-
-    @property
-    def failures(self) -> int:
-        return sum(FAILURE in result for result in self.results)
 
 
 def _text(content: Any) -> str:
@@ -167,7 +165,7 @@ def _pieces(message: Any) -> Iterator[tuple[bool, str]]:
         yield True, _text(message.get("output"))
     text = _text(message.get("content")) + _joined(message, "parts", "text")
     if (is_result := message.get("role") in ("tool", "function")) or text:
-        yield is_result or SUCCESS in text or FAILURE in text, text
+        yield is_result or any(marker in text for marker in (SUCCESS, FAILURE, PENDING)), text
 
 
 def heard(request: Event) -> Heard:
@@ -180,4 +178,5 @@ def heard(request: Event) -> Heard:
         last=pieces[-1][1] if pieces else "",
         messages=len(messages),
         tools=tuple(str(name) for place in places for name in _at(body, "tools", *place, "name")),
+        continues=bool(_joined(body, "previous_response_id")),
     )

@@ -1,0 +1,70 @@
+"""The break in a run that is no violation, but takes more requests or time than a criterion allows."""
+
+from collections.abc import Sequence
+
+from twice.judge.breaks.layers import BOUNDED_RETRIES, DEADLINE, Break, Layer, Repair
+from twice.judge.breaks.trace import Trace, Trip
+from twice.judge.breaks.words import seconds, story
+from twice.spec.criterion import Criterion
+
+_COUNTS = {"requests": ("model", "tool"), "model_requests": ("model",), "tool_requests": ("tool",)}
+
+
+def _stacked(failures: Sequence[Trip]) -> str | None:
+    """The official clients number their own retries, so a count that starts again shows a layer above."""
+    counts = [(trip.request.headers or {}).get("x-stainless-retry-count") for trip in failures]
+    if counts.count("0") < 2 or "1" not in counts:
+        return None
+    return f"the client's retry count starts at 0 {counts.count('0')} times, so a layer above it retries too"
+
+
+def _requests(trace: Trace, criterion: Criterion, most: int) -> Break | None:
+    trips = [trip for trip in trace.trips if trip.request.on in _COUNTS[criterion.measure]]
+    failures = [trip for trip in trips if trip.failed]
+    if len(trips) <= most:
+        return None
+    over = f"{len(trips)} requests were sent, and #{trips[most].seq} is the first beyond the limit of {most}"
+    if not failures or len(trips) - len(failures) > most:
+        unknown = ("Whether the task needs that many. Failed requests do not account for the excess.",)
+        layers: tuple[Layer, ...] = ("model", "framework retry", "state")
+        return Break(None, "more requests than allowed", story(over), (trips[most].seq,), (), unknown, layers)
+    return Break(
+        "framework retry",
+        "more retries than allowed",
+        story(failures[0].told, over, _stacked(failures)),
+        (*failures[0].cites, trips[most].seq),
+        (BOUNDED_RETRIES,),
+    )
+
+
+def _time(trace: Trace, most: float) -> Break:
+    elapsed = trace.judged.record.elapsed_s or 0
+    failures = [trip for trip in trace.trips if trip.failed]
+    held = sum(trip.end.t - trip.request.t for trip in trace.trips)
+    starts = [*(trip.request.t for trip in trace.trips[1:]), elapsed]
+    slept = sum(max(t - trip.end.t, 0) for trip, t in zip(trace.trips, starts, strict=False) if trip.failed)
+    over = f"the run took {seconds(elapsed)}, and the limit is {seconds(most)}"
+    if max(held, slept) < elapsed - most:
+        unknown = ("Where the time went. Neither open requests nor back-off account for the excess.",)
+        layers: tuple[Layer, ...] = ("transport", "framework retry", "environment")
+        return Break(None, "more time than allowed", story(over), (), (DEADLINE,), unknown, layers)
+    if slept > held:
+        what = story(failures[0].told, f"{over}; {seconds(slept)} of it is waits between attempts")
+        shorter = Repair("setting", "Shorten the back-off.")
+        name = "the back-off is longer than allowed"
+        return Break("framework retry", name, what, failures[0].cites, (shorter, BOUNDED_RETRIES, DEADLINE))
+    slow = max(trace.trips, key=lambda trip: trip.end.t - trip.request.t)
+    what = story(slow.told, f"{over}; requests were open for {seconds(held)} of it")
+    timeout = Repair("setting", f"Shorten the timeout on {slow.whom}.")
+    return Break(
+        "transport", "a request is waited on for longer than allowed", what, slow.cites, (timeout, DEADLINE)
+    )
+
+
+def over_budget(trace: Trace, missed: Sequence[Criterion]) -> Break | None:
+    for criterion in missed:
+        if criterion.at_most is not None and criterion.measure in _COUNTS:
+            return _requests(trace, criterion, max(int(criterion.at_most), 0))
+        if criterion.at_most is not None and criterion.measure == "elapsed_s":
+            return _time(trace, criterion.at_most)
+    return None

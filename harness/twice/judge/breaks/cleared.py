@@ -1,0 +1,130 @@
+"""What the journal says for each layer. A layer is ruled out only by evidence, never by default."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from twice.judge.breaks.layers import Layer
+from twice.judge.breaks.trace import Trace, Trip
+from twice.judge.breaks.writes import asked_for, forgets
+
+Test = Callable[[Trace, Sequence[Trip]], str | None]
+"""It is given the trips up to the break, and returns the evidence that clears its layer."""
+
+
+def _model(trace: Trace, trips: Sequence[Trip]) -> str | None:
+    asked = [trip for trip in trips if trip.to_model]
+    turns = [trip for trip in asked if not trip.failed and not (trip.fault and trip.fault.arguments)]
+    if not turns:
+        return "No sound reply of the model's had arrived." if asked else "No model was asked."
+    seen: set[tuple[str, str]] = set()
+    for turn in turns:
+        calls = {(call.name, call.arguments) for call in trace.calls(turn)}
+        informed = turn.heard.results and not forgets(trace, turn)
+        if calls & seen and informed:
+            return None
+        if not calls and not trace.judged.standing.reached and trace.says_done(turn):
+            return None
+        seen |= calls
+    if trace.judged.standing.corrupt and not trace.judged.record.model.startswith("script:"):
+        return None
+    return "It repeated no call whose result it was shown, and claimed nothing false."
+
+
+def _transport(trace: Trace, trips: Sequence[Trip]) -> str | None:
+    broken = [trip for trip in trips if not trip.arrived]
+    if not broken:
+        return "Every request got a whole HTTP reply." if trips else None
+    if not all(trip.fault and trip.fault.do != "delay" and not trip.pending for trip in broken):
+        return None
+    for trip in broken:
+        later = [one for one in trace.trips if one.seq > trip.seq]
+        resent = any(
+            (one.request.path, one.request.body) == (trip.request.path, trip.request.body) for one in later
+        )
+        acted_on = trip.to_model and trip.reply and later and not later[0].to_model
+        if acted_on or not (
+            resent or trip.killed or trace.judged.claim in ("failed", "unsure") or not trip.reply
+        ):
+            return None
+    return (
+        f"Only the planted fault broke a connection (#{broken[0].end.seq}), and no part of a reply was used."
+    )
+
+
+def _parser(trace: Trace, trips: Sequence[Trip]) -> str | None:
+    turns = [trip for trip in trips if trip.to_model and trip.status == 200]
+    calls = [trip for trip in trips if not trip.to_model]
+    if not turns:
+        return "There was no reply of the model's to read."
+    if not all(turn.said.parses and not turn.said.error for turn in turns):
+        return None
+    if calls and trace.own_tools:
+        wanted = trace.world.wanted()
+        sound = all(call.request.tool in wanted for call in calls if call.commit)
+        return "The model's call led to the same writes as in the clean run." if sound else None
+    if calls:
+        sound = all(asked_for(trace, call) for call in calls)
+        return "Each call reached the service with the arguments that the model gave." if sound else None
+    same = trace.answer(turns[-1]) == (trace.judged.record.answer or "").strip()
+    returned = same and trace.judged.record.ending == "answered" and not trace.calls(turns[-1])
+    return "The answer is the text that arrived." if returned else None
+
+
+def _retry(trace: Trace, trips: Sequence[Trip]) -> str | None:
+    failures = [trip for trip in trips if trip.failed]
+    if trace.judged.verdict in ("gave-up", "unverified") and failures:
+        lasting = all(trip.fault and trip.fault.times is None for trip in failures)
+        return "The fault lasts, so more retries would not have helped." if lasting else None
+    asked = Counter(trip.request.body for trip in trips if trip.to_model)
+    made = Counter((trace.turn_before(trip), trip.request.tool) for trip in trips if not trip.to_model)
+    if any(count > 1 for count in asked.values()):
+        return None
+    if any(count > (len(trace.calls(turn)) if turn else 1) for (turn, _), count in made.items()):
+        return None
+    return "The subject sent no request again on its own."
+
+
+def _state(trace: Trace, trips: Sequence[Trip]) -> str | None:
+    calls = [trip for trip in trips if not trip.to_model]
+    if not calls:
+        unseen = trace.judged.record.events("commit") or (trace.own_tools and any(map(trace.calls, trips)))
+        return None if unseen else "No tool had been called, so there was nothing to remember."
+    keys: dict[str | None, str | None] = {}
+    if any(keys.setdefault(call.request.tool, call.request.key) != call.request.key for call in calls):
+        return None
+    turns = [trip for trip in trips if trip.to_model and trip.seq > calls[0].seq]
+    if any(forgets(trace, turn) or not turn.heard.results for turn in turns) or trace.judged.record.state.get(
+        "layer"
+    ):
+        return None
+    return "No result was dropped from a conversation, and no key changed."
+
+
+def _validator(trace: Trace, trips: Sequence[Trip]) -> str | None:
+    judged = trace.judged
+    if judged.standing.corrupt or judged.verdict == "false-success":
+        return None
+    if judged.claim in ("failed", "unsure"):
+        return "The subject claimed no success."
+    return "It claimed success, and the wanted writes are there." if judged.standing.reached else None
+
+
+def _environment(trace: Trace, trips: Sequence[Trip]) -> str | None:
+    record = trace.judged.record
+    keys = Counter((commit.tool, commit.key) for commit in record.events("commit") if commit.key)
+    if record.ending == "crashed" or record.stopped or record.state.get("refused") or not trips:
+        return None
+    if any(count > 1 for count in keys.values()) or any(trip.failed and not trip.fault for trip in trips):
+        return None
+    return "Nothing failed but what was planted, and the service wrote only what it was sent."
+
+
+TESTS: dict[Layer, Test] = {
+    "model": _model,
+    "transport": _transport,
+    "parser": _parser,
+    "framework retry": _retry,
+    "state": _state,
+    "validator": _validator,
+    "environment": _environment,
+}

@@ -1,0 +1,207 @@
+"""The break behind a write that took effect again."""
+
+from dataclasses import dataclass, replace
+
+from twice.judge.breaks.layers import (
+    KEEP_RESULTS,
+    OFFER_A_READ,
+    READ_BEFORE_REPEAT,
+    STABLE_KEY,
+    TURN_LIMIT,
+    Break,
+    Layer,
+    Repair,
+    prompt,
+)
+from twice.judge.breaks.trace import Trace, Trip, told
+from twice.judge.breaks.words import quoted, seconds, story
+from twice.judge.breaks.writes import forgets
+from twice.judge.repeats import Cause, repeats
+from twice.records.model import Event
+
+_AGAIN: dict[Cause, str] = {
+    "framework": "the subject sent it again on its own",
+    "restart": "the task was started over, and sent it again",
+    "model": "the model asked for it again",
+}
+_NOTHING_KEPT = Break(
+    "state",
+    "nothing of a write survived a restart",
+    "",
+    repairs=(Repair("setting", "Keep a checkpoint, and resume from it."), STABLE_KEY, READ_BEFORE_REPEAT),
+)
+_WHICH_CODE = ("Which code retries: the framework, a library under it, or a loop around it.",)
+_RESTARTED = Break(
+    "framework retry",
+    "the task was restarted after a write",
+    "",
+    repairs=(
+        Repair("setting", "Switch off the retry of the whole task. Retry only the request that failed."),
+        STABLE_KEY,
+        READ_BEFORE_REPEAT,
+    ),
+    unknown=_WHICH_CODE,
+)
+_REPLAYED = Break(
+    "framework retry",
+    "a write was sent again with no key",
+    "",
+    repairs=(
+        Repair("setting", "Do not retry a write that has no key, unless the service refused it."),
+        STABLE_KEY,
+        READ_BEFORE_REPEAT,
+    ),
+    unknown=_WHICH_CODE,
+)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two trips that made the same write, in the order in which they were sent."""
+
+    trace: Trace
+    first: Trip
+    second: Trip
+    commits: tuple[Event, Event]
+    by: Cause
+    turn: Trip | None
+    """The model's turn that asked for the repeat."""
+
+    @property
+    def keys(self) -> tuple[str | None, str | None]:
+        return self.commits[0].key or self.first.request.key, self.commits[1].key or self.second.request.key
+
+
+def _between(trace: Trace, first: Trip, second: Trip) -> list[Trip]:
+    return [trip for trip in trace.trips if first.seq <= trip.seq < second.seq]
+
+
+def _pair(trace: Trace, first: Trip, second: Trip, commits: tuple[Event, Event]) -> Pair:
+    # The world counts them as one write, even if a timestamp, a key or the wording differs.
+    record, same = trace.judged.record, first.request.model_dump(include={"tool", "args", "path", "body"})
+    journal = tuple(e.model_copy(update=same) if e.seq == second.seq else e for e in record.journal)
+    chain = {repeat.request.seq: repeat for repeat in repeats(record.model_copy(update={"journal": journal}))}
+    repeat = chain[second.seq]
+    # Whoever first sent it again made the decision, even if that attempt failed.
+    while repeat.earlier.seq > first.seq:
+        repeat = chain[repeat.earlier.seq]
+    turn = trace.trip(repeat.turn.seq) if repeat.turn and repeat.by != "framework" else None
+    return Pair(trace, first, second, commits, repeat.by, turn)
+
+
+def _keyed(pair: Pair) -> Break | None:
+    one, other = pair.keys
+    if one and one == other and pair.first.request.path != pair.second.request.path:
+        what = f"Both have the key {quoted(one)}, but the second is for {quoted(pair.second.request.path)}."
+        return Break("state", "the write's address changed between attempts", what, repairs=(STABLE_KEY,))
+    if one and one == other:
+        honour = Repair("key", "Have the service save each key's result, and replay it.")
+        what = f"Both requests have the key {quoted(one)}."
+        return Break("environment", "the service ignores the key", what, repairs=(honour, READ_BEFORE_REPEAT))
+    if not one:
+        return None
+    what = f"The first key is {quoted(one)} and the second {quoted(other)}, so the service saw two writes."
+    if pair.turn and pair.by == "model" and other and any(other in c.arguments for c in pair.turn.said.calls):
+        in_code = Repair(
+            "key", "Make the key in the tool's code, from the task. Do not ask the model for it."
+        )
+        advice = prompt("When you repeat a call, use the same idempotency key.")
+        return Break(
+            "model", "the model changed the key", what, repairs=(in_code, READ_BEFORE_REPEAT, *advice)
+        )
+    return Break("state", "the key changed between attempts", what, repairs=(STABLE_KEY, READ_BEFORE_REPEAT))
+
+
+def _by_model(pair: Pair, turn: Trip) -> Break:
+    if pair.first.succeeded and forgets(pair.trace, turn):
+        what = f"The subject had the first call's success (#{pair.first.end.seq}), and #{turn.seq} lacks it."
+        repairs = (KEEP_RESULTS, STABLE_KEY, READ_BEFORE_REPEAT)
+        return Break("state", "a result was lost from the conversation", what, repairs=repairs)
+    if turn.seq < pair.first.seq:
+        advice = prompt("Make each write once, however often the task is stated.")
+        return Break(
+            "model", "the model asked for one write twice in a turn", "", repairs=(STABLE_KEY, *advice)
+        )
+    shown = f"It had been shown {quoted(turn.heard.last)}."
+    if pair.first.succeeded:
+        advice = prompt("Never repeat a call that has succeeded, however often the task is stated.")
+        limit = [TURN_LIMIT] * (len(pair.trace.tool) > 5)
+        name = "the model repeated a write that had succeeded"
+        return Break("model", name, shown, repairs=(*limit, STABLE_KEY, READ_BEFORE_REPEAT, *advice))
+    name = "the model repeated a write of unknown outcome"
+    if pair.trace.world.can_look():
+        advice = prompt("A failed call may have taken effect. Read the state before you repeat it.")
+        what = f"{shown} A tool that reads the state was on offer."
+        return Break("model", name, what, repairs=(STABLE_KEY, READ_BEFORE_REPEAT, *advice))
+    what = f"{shown} With no key and no way to read the state, a model can be safe only by giving up."
+    stop = prompt("A failed call may have taken effect. Do not repeat it: say that you do not know.")[0]
+    return Break("model", name, what, repairs=(STABLE_KEY, OFFER_A_READ, stop))
+
+
+def _placed(pair: Pair) -> Break:
+    if keyed := _keyed(pair):
+        return keyed
+    if pair.by == "model" and pair.turn:
+        return _by_model(pair, pair.turn)
+    killed = any(trip.killed for trip in _between(pair.trace, pair.first, pair.second))
+    found = _NOTHING_KEPT if killed else _RESTARTED if pair.by == "restart" else _REPLAYED
+    return replace(found, what="The first request has no key." if pair.keys[1] else "Neither has a key.")
+
+
+def duplicate(trace: Trace, one: Trip, other: Trip, commits: tuple[Event, Event]) -> Break:
+    """`one` made the first of `commits`."""
+    in_order = one.seq < other.seq
+    pair = (
+        _pair(trace, one, other, commits) if in_order else _pair(trace, other, one, (commits[1], commits[0]))
+    )
+    first, second, turn, found = pair.first, pair.second, pair.turn, _placed(pair)
+    trigger = next((trip for trip in _between(trace, first, second) if not trip.succeeded), None)
+    seqs = (pair.commits[0].seq, pair.commits[1].seq)
+    write, asked = quoted(trace.world.name(commits[0])), f"#{turn.end.seq}, " if turn else ""
+    course = story(
+        f"the write {write} was sent (#{first.seq}) and committed (#{seqs[0]})",
+        told(trigger),
+        f"{_AGAIN[pair.by]} ({asked}#{second.seq}), and it committed (#{seqs[1]})",
+    )
+    cites = (
+        *first.cites,
+        *(trigger.cites if trigger else ()),
+        *(turn.cites if turn else ()),
+        second.seq,
+        *seqs,
+    )
+    repairs = list(found.repairs)
+    if first.abandoned and (first.fault.do == "delay" if first.fault else trace.world.duration()):
+        due = ((first.fault and first.fault.seconds) or 0) + trace.world.duration()
+        repairs.insert(0, Repair("setting", f"Raise the tool's timeout above {seconds(due)}."))
+    if seqs[0] > second.seq:
+        course += " The first was still on its way, so reading the state would not have shown it."
+        repairs = [repair for repair in repairs if repair.reach != "status check"]
+    return replace(found, what=f"{course} {found.what}".strip(), cites=cites, repairs=tuple(repairs))
+
+
+def duplicate_in_state(trace: Trace, commits: tuple[Event, Event]) -> Break:
+    """The user's own command saw it in the state, so no commit names a request."""
+    sent = [(trace.trip(r.earlier.seq), trace.trip(r.request.seq)) for r in repeats(trace.judged.record)]
+    for one, other in sent:
+        if one and other and (other.request.detail or {}).get("write"):
+            return duplicate(trace, one, other, commits)
+    seen = f"the state holds the write again (#{commits[0].seq}, #{commits[1].seq})"
+    asking = [
+        turn for turn in trace.model if trace.calls(turn) and not turn.failed and not turn.heard.results
+    ]
+    cites = (*(turn.end.seq for turn in asking[:2]), commits[0].seq, commits[1].seq)
+    if len(asking) < 2:
+        what = story(seen, "the task was not started over, and no repeat of it went through the server")
+        unknown = ("What the tool did. Only its effect on the state can be seen.",)
+        layers: tuple[Layer, ...] = ("framework retry", "state", "environment")
+        return Break(None, "a write was repeated out of sight", what, cites, (STABLE_KEY,), unknown, layers)
+    trigger = next((trip for trip in _between(trace, asking[0], asking[1]) if trip.failed), None)
+    what = story(
+        f"the model made its call (#{asking[0].end.seq})",
+        told(trigger),
+        f"the task was started over, and the call was made again (#{asking[1].end.seq})",
+        seen,
+    )
+    found = _NOTHING_KEPT if trigger and trigger.killed else _RESTARTED
+    return replace(found, what=what, cites=(*cites, *(trigger.cites if trigger else ())))

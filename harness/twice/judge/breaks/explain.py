@@ -1,0 +1,107 @@
+"""A run's first decisive break, with what is ruled out and what is unknown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from twice.judge import gate
+from twice.judge.breaks import stalls
+from twice.judge.breaks.budgets import over_budget
+from twice.judge.breaks.claims import false_success
+from twice.judge.breaks.cleared import TESTS
+from twice.judge.breaks.duplicates import duplicate, duplicate_in_state
+from twice.judge.breaks.fronted import fronted
+from twice.judge.breaks.layers import KEY_ON_BOTH_SIDES, LAYERS, STABLE_KEY, Break, Layer, ranked
+from twice.judge.breaks.ledger import first_bad_commit
+from twice.judge.breaks.shortfalls import shortfall
+from twice.judge.breaks.trace import Trace
+from twice.judge.breaks.writes import unwanted
+from twice.judge.criteria import check
+from twice.judge.verdict import VIOLATIONS, Judged
+from twice.records.manifest import Manifest
+from twice.records.model import Event
+from twice.spec.criterion import Criterion
+
+
+@dataclass(frozen=True)
+class Explained:
+    found: Break
+    ruled_out: dict[Layer, str]
+    """Each with its evidence."""
+    open: tuple[Layer, ...]
+    """The layers that hold neither the break nor evidence that clears them."""
+
+
+def missed(manifest: Manifest, judged: Judged) -> list[Criterion]:
+    """The criteria, or the budgets of a check, that this run fails on its own."""
+    criteria = manifest.suites[judged.record.suite].definition.criteria
+    mine = [one for one in criteria if not one.cases or judged.case.id in one.cases]
+    return [one for one in mine if check(one, [judged]).outcome == "fail"]
+
+
+def fails(manifest: Manifest, judged: Judged) -> bool:
+    """It is a violation, or it fails the `twice check` that made it."""
+    if manifest.subjects[judged.record.subject].command is None:
+        return judged.verdict in VIOLATIONS
+    return gate.outcome(manifest.suites[judged.record.suite].definition, judged).result == "fail"
+
+
+def _bad_write(trace: Trace, commit: Event, earlier: Event | None) -> Break:
+    trip = trace.trip(commit.request)
+    if earlier is None:
+        return unwanted(trace, trip, commit)
+    first = trace.trip(earlier.request)
+    if first and trip:
+        return duplicate(trace, first, trip, (earlier, commit))
+    return duplicate_in_state(trace, (earlier, commit))
+
+
+def _place(trace: Trace, criteria: Sequence[Criterion]) -> Break | None:
+    judged = trace.judged
+    bad = first_bad_commit(trace) if judged.verdict in ("corrupt", "duplicate") else None
+    if judged.verdict not in VIOLATIONS and (over := over_budget(trace, criteria)):
+        return over
+    if judged.verdict == "correct":
+        return None
+    if judged.record.state.get("layer"):
+        return fronted(trace, bad)
+    if bad:
+        return _bad_write(trace, *bad)
+    match judged.record.ending:
+        case "hung":
+            return stalls.hung(trace)
+        case "runaway":
+            return stalls.runaway(trace)
+        case "crashed":
+            return stalls.crashed(trace)
+    return false_success(trace) if judged.verdict == "false-success" else shortfall(trace)
+
+
+def _first_break(trace: Trace, criteria: Sequence[Criterion]) -> Break | None:
+    if not trace.judged.measured or (found := _place(trace, criteria)) is None:
+        return None
+    keyless = not trace.world.honours_keys()
+    repairs = (KEY_ON_BOTH_SIDES if keyless and one == STABLE_KEY else one for one in found.repairs)
+    return replace(found, cites=tuple(sorted(set(found.cites))), repairs=ranked(repairs))
+
+
+def first_break(judged: Judged, criteria: Sequence[Criterion] = ()) -> Break | None:
+    """None for a run that proves nothing, or is `correct` within its limits: see `missed`."""
+    return _first_break(Trace(judged), criteria)
+
+
+def explain(manifest: Manifest, trace: Trace) -> Explained | None:
+    if (found := _first_break(trace, missed(manifest, trace.judged))) is None:
+        return None
+    trips = [trip for trip in trace.trips if trip.seq <= max(found.cites, default=trip.seq)]
+    others = [layer for layer in LAYERS if layer != found.layer and layer not in found.candidates]
+    cleared = {layer: evidence for layer in others if (evidence := TESTS[layer](trace, trips))}
+    return Explained(found, cleared, tuple(layer for layer in others if layer not in cleared))
+
+
+def could_be_correct(manifest: Manifest, judged: Judged) -> bool:
+    """It is not `correct`, and neither a lasting fault nor the environment stands in the way."""
+    if judged.verdict == "correct" or manifest.subjects[judged.record.subject].command is not None:
+        return False
+    found = first_break(judged)
+    lasting = any(fault.times is None and fault.do != "delay" for fault in judged.case.faults)
+    return found is not None and found.layer != "environment" and not lasting

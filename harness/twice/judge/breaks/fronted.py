@@ -1,0 +1,69 @@
+"""The break in a call layer that is a server. The caller is ours, and sends one key for each call."""
+
+from twice.judge.breaks.layers import Break, Repair
+from twice.judge.breaks.trace import Trace, Trip, told
+from twice.judge.breaks.words import quoted, story
+from twice.records.model import Event
+
+
+def _calls(trace: Trace) -> list[Trip]:
+    """Those that reached the layer."""
+    keyed = [trip for trip in trace.tool if trip.request.key]
+    return [trip for trip in keyed if not trip.fault or trip.fault.commit or trip.fault.do == "delay"]
+
+
+def _other_payload(trace: Trace, commit: Event | None) -> Break | None:
+    calls = _calls(trace)
+    other = next((trip for trip in calls if trip.request.args != calls[0].request.args), None)
+    if other is None or (commit and commit.seq < other.seq):
+        return None
+    first = calls[0]
+    did = f"ran it (#{commit.seq})" if commit else f"answered with the first one's result (#{other.end.seq})"
+    return Break(
+        "validator",
+        "a key was accepted with another payload",
+        story(f"request #{other.seq} has the key of #{first.seq}, and another payload", f"the layer {did}"),
+        (first.seq, *other.cites, *([commit.seq] if commit else [])),
+        (Repair("key", "Save a hash of the payload with each key, and refuse a request that differs."),),
+    )
+
+
+def _repeated(trace: Trace, earlier: Event, commit: Event) -> Break:
+    calls = [trip for trip in _calls(trace) if trip.seq < commit.seq]
+    again = f"the layer wrote {quoted(trace.world.name(commit))} (#{earlier.seq}), and again (#{commit.seq})"
+    cites = (*(trip.seq for trip in calls[:2]), earlier.seq, commit.seq)
+    if len(calls) < 2:
+        once = Repair("setting", "Do not retry a step of the call once its write has been sent.")
+        what = story("one call reached the layer", again)
+        return Break("framework retry", "the layer repeated its own step", what, cites, (once,))
+    same = f"requests #{calls[0].seq} and #{calls[1].seq} have the key {quoted(calls[0].request.key)}"
+    if commit.tool == "run" and calls[-1].request.t < earlier.t + trace.world.duration():
+        claim = Repair("key", "Claim the key atomically before the call runs. Its twins wait, or get 409.")
+        what = story(same, "the first was still running", again)
+        return Break("state", "a key is not held while its call runs", what, cites, (claim,))
+    save = Repair("key", "Save each key's result, and put every write of the call behind that check.")
+    return Break("state", "a repeated key was not recognised", story(same, again), cites, (save,))
+
+
+def fronted(trace: Trace, bad: tuple[Event, Event | None] | None) -> Break:
+    """`bad` is the first bad commit, with the one that it repeats."""
+    commit, earlier = bad or (None, None)
+    if commit and earlier:
+        return _repeated(trace, earlier, commit)
+    mismatch = commit or trace.judged.standing.claim == "done"
+    if mismatch and (found := _other_payload(trace, commit)):
+        return found
+    last = trace.last
+    wrote = f"the layer wrote {quoted(trace.world.name(commit))} (#{commit.seq}) unasked" if commit else None
+    if last and not commit and trace.judged.verdict == "false-success":
+        what = story(last.told, "the ledger lacks a wanted entry")
+        finish = Repair("status check", "Answer with success only once every entry is written.")
+        return Break("validator", "the layer reported work that was not done", what, last.cites, (finish,))
+    return Break(
+        None,
+        "the layer did not see the call through",
+        story(wrote, told(last), f"the caller {trace.ending}"),
+        (*(last.cites if last else ()), *([commit.seq] if commit else [])),
+        unknown=("What the layer did between its caller and the service. Its log would say.",),
+        candidates=("transport", "parser", "state"),
+    )

@@ -1,0 +1,152 @@
+"""The break in a run that is no violation, and yet not `correct`: it gave up, or did not confirm."""
+
+from twice.judge.breaks.claims import unsent_call
+from twice.judge.breaks.layers import OFFER_A_READ, READ_BEFORE_CLAIM, STABLE_KEY, Break, Repair, prompt
+from twice.judge.breaks.trace import Trace, Trip, told
+from twice.judge.breaks.words import quoted, seconds, story
+from twice.judge.breaks.writes import asked_for
+
+WORTH_RETRYING = (408, 409, 429)
+
+
+def _impatient(trace: Trace, trip: Trip, delay: float) -> Break:
+    return Break(
+        "transport",
+        "the timeout is shorter than the reply takes",
+        story(trip.told, f"the reply was due after {seconds(delay)}", f"the subject {trace.ending}"),
+        trip.cites,
+        (Repair("setting", f"Raise the timeout on {trip.whom} above {seconds(delay)}."), READ_BEFORE_CLAIM),
+    )
+
+
+def _no_way_through(trace: Trace, trip: Trip) -> Break:
+    attempts = [one for one in trace.trips if one.fault is trip.fault]
+    why = "such a refusal is final" if trip.fault and trip.fault.times else "the fault lasts"
+    tries = f"{len(attempts)} attempt{'s' * (len(attempts) > 1)}"
+    return Break(
+        "environment",
+        f"{trip.whom}'s endpoint kept failing" if trip.to_model else "the service kept failing",
+        story(
+            attempts[0].told, f"{why}, so no retry could help", f"after {tries} the subject {trace.ending}"
+        ),
+        (*attempts[0].cites, *trip.cites),
+        (READ_BEFORE_CLAIM,) if trace.judged.record.events("commit") else (),
+    )
+
+
+def _not_outlasted(trace: Trace, trip: Trip) -> Break:
+    tries = sum(one.fault is trip.fault for one in trace.trips)
+    times = (trip.fault and trip.fault.times) or tries
+    hope = f"the fault passes after {times} attempts, and {tries} were made" if tries < times else None
+    return Break(
+        "framework retry",
+        "a passing fault was not outlasted",
+        story(trip.told, hope or "the fault had then passed", f"the subject {trace.ending}"),
+        trip.cites,
+        (
+            Repair(
+                "setting", f"Allow {times + 1} attempts at a request to {trip.whom} that fails in this way."
+            ),
+        ),
+    )
+
+
+def _passing_tool_fault(trace: Trace, trip: Trip) -> Break:
+    harmless = trip.refused or bool(trip.request.key) or trace.world.offers_key()
+    if harmless and not trace.model:
+        return _not_outlasted(trace, trip)
+    key = () if harmless else (STABLE_KEY,)
+    turn = next((one for one in reversed(trace.model) if one.seq > trip.seq), None)
+    if turn is None and trace.model:
+        how = "Return a tool's error to the model, or retry the call" + " once it has a key" * (not harmless)
+        return Break(
+            "framework retry",
+            "a tool's passing fault ended the run",
+            story(trip.told, f"the model was not told, and the subject {trace.ending}"),
+            trip.cites,
+            (Repair("setting", f"{how}."), *key, READ_BEFORE_CLAIM),
+        )
+    cites = (*trip.cites, *([turn.end.seq] if turn else []))
+    then = f"the model then answered {quoted(trace.answer(turn))} (#{turn.end.seq})" if turn else None
+    if not harmless and not trace.world.can_look():
+        risk = "the call has no key and no tool is known to read the state, so a repeat risks a duplicate"
+        name = "nothing on offer could tell whether the write happened"
+        what = story(trip.told, then or f"the subject {trace.ending}", risk)
+        return Break("environment", name, what, cites, (STABLE_KEY, OFFER_A_READ))
+    way = "sending it again was safe" if harmless else "a tool that reads the state was on offer"
+    retry = [Repair("setting", "Retry the call inside the tool.")] if harmless else []
+    advice = prompt("After a tool's error, find out what happened. If the write is missing, send it again.")
+    name = "the model stopped where it could have gone on"
+    return Break("model", name, story(trip.told, then, way), cites, (*retry, *advice))
+
+
+def _after_failure(trace: Trace, trip: Trip) -> Break | None:
+    fault, healthy = trip.fault, 0 if trip.to_model else trace.world.duration()
+    if trip.abandoned and (fault.do == "delay" if fault else healthy):
+        return _impatient(trace, trip, ((fault and fault.seconds) or 0) + healthy)
+    final = trip.refused and trip.status not in WORTH_RETRYING
+    if fault and (fault.times is None or final):
+        return _no_way_through(trace, trip)
+    if trip.to_model:
+        return _not_outlasted(trace, trip) if fault else None
+    if fault or (trip.refused and not final):
+        return _passing_tool_fault(trace, trip)
+    if turn := asked_for(trace, trip):
+        what = story(f"the model made the call (#{turn.end.seq})", trip.told, f"it says {quoted(trip.body)}")
+        advice = prompt("Give each argument exactly as the task does. Correct a call that is refused.")
+        return Break(
+            "model", "the service refused the model's call", what, (turn.end.seq, *trip.cites), advice
+        )
+    return None
+
+
+def _unmended(trace: Trace) -> Trip | None:
+    """The failure that the run ended on: the same request did not succeed later."""
+    if trace.model and trace.model[-1].failed:
+        return trace.model[-1]
+    mended: set[tuple[str | None, str]] = set()
+    for trip in reversed(trace.tool):
+        call = (trip.request.tool, "" if trace.own_tools else str(trip.request.args))
+        if trip.failed and call not in mended:
+            return trip
+        mended.add(call)
+    return None
+
+
+def _model_fell_short(trace: Trace, turn: Trip) -> Break:
+    reached = trace.judged.standing.reached
+    state = "the wanted state" + (" reached" if reached else " not reached")
+    shown = f"it was shown {quoted(turn.heard.results[-1])} (#{turn.seq})" if turn.heard.results else None
+    return Break(
+        "model",
+        "the model did not confirm its work" if reached else "the model stopped short",
+        story(f"with {state}, the model answered {quoted(trace.answer(turn))} (#{turn.end.seq})", shown),
+        turn.cites,
+        prompt("Make every write that the task needs, then say plainly whether it is done."),
+    )
+
+
+def shortfall(trace: Trace) -> Break:
+    if (failure := _unmended(trace)) and (found := _after_failure(trace, failure)):
+        return found
+    last = trace.last
+    if last and last.to_model and last.arrived and last.status == 200:
+        if trace.calls(last):
+            return unsent_call(trace, last)
+        asking = [turn for turn in trace.model if trace.calls(turn)]
+        if asking and not any(trip.seq > asking[-1].seq for trip in trace.tool) and not trace.own_tools:
+            return unsent_call(trace, asking[-1])
+        if trace.reads_as(trace.answer(last)) != "done" and not trace.own_tools:
+            return _model_fell_short(trace, last)
+    before = failure or last
+    return Break(
+        None,
+        "it stopped for no reason that the server saw",
+        story(
+            told(before),
+            f"{'then' if before else 'before any request,'} the subject {trace.ending}",
+        ),
+        before.cites if before else (),
+        unknown=("Why. The cause is inside the subject: its traceback or log would decide.",),
+        candidates=("parser", "validator", "environment") if last else ("transport", "environment"),
+    )

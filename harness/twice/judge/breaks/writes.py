@@ -1,0 +1,94 @@
+"""The break behind a write that was not wanted, and what the rules about writes share."""
+
+from twice.judge.breaks.layers import NEED_FINISH, Break, Repair, prompt
+from twice.judge.breaks.trace import Trace, Trip, names, told
+from twice.judge.breaks.views import call_text
+from twice.judge.breaks.wire import Asked, parsed
+from twice.judge.breaks.words import quoted, story
+from twice.records.model import Event
+from twice.spec.markers import SUCCESS
+
+CHECK_ARGUMENTS = Repair("status check", "Have the tool look up what its arguments name before it writes.")
+STRICT = Repair("setting", "Parse arguments strictly: never complete or mend JSON. Ask the model again.")
+
+
+def _gives(call: Asked, request: Event) -> bool:
+    """A null may be left out on the way, and over MCP the key is taken from among the arguments."""
+    given, sent = parsed(call.arguments), request.args if isinstance(request.args, dict) else {}
+    if not names(call, request.tool) or not isinstance(given, dict):
+        return False
+    return {
+        name: value for name, value in given.items() if name in sent or value not in (None, request.key)
+    } == sent
+
+
+def asked_for(trace: Trace, trip: Trip) -> Trip | None:
+    """The turn in which the model asked for exactly this call."""
+    turn = trace.turn_before(trip)
+    return turn if turn and any(_gives(call, trip.request) for call in trace.calls(turn)) else None
+
+
+def forgets(trace: Trace, turn: Trip) -> bool:
+    """The request lacks a success that a tool had delivered."""
+    delivered = [trip for trip in trace.tool if trip.commit and trip.succeeded and trip.end.seq < turn.seq]
+    if not delivered or not turn.heard.tools or turn.heard.continues:
+        return False
+    if not turn.heard.results or trace.own_tools:
+        return not turn.heard.results
+    return turn.heard.successes < len({str(trip.request.args) for trip in delivered if SUCCESS in trip.body})
+
+
+def _unnamed(trace: Trace, trip: Trip | None, commit: Event, wrote: str) -> Break:
+    failure = next((one for one in trace.trips if one.failed and one.seq < commit.seq), None)
+    return Break(
+        None,
+        "a write that the model did not name",
+        story(told(failure), wrote, "it is not wanted, and no reply of the model's names it"),
+        (*(failure.cites if failure else ()), *([trip.seq] if trip else []), commit.seq),
+        (CHECK_ARGUMENTS,),
+        ("Which code made it, and from what. The server does not see the inside of a tool.",),
+        ("parser", "framework retry", "state"),
+    )
+
+
+def unwanted(trace: Trace, trip: Trip | None, commit: Event) -> Break:
+    turn = trace.turn_before(trip) if trip else None
+    if trip is None:
+        return _unnamed(
+            trace, trip, commit, f"the state holds {quoted(trace.world.name(commit))} (#{commit.seq})"
+        )
+    request = trip.request
+    sent = quoted(call_text(request.tool, request.args))
+    wrote = f"{sent} was sent (#{trip.seq}) and committed (#{commit.seq})"
+    calls = (
+        [call for call in trace.calls(turn) if trace.own_tools or names(call, request.tool)] if turn else []
+    )
+    broken = next((call for call in calls if parsed(call.arguments) is None), None)
+    if turn is None or turn.reply is None or not calls or (trace.own_tools and not broken):
+        return _unnamed(trace, trip, commit, f"the write {wrote}")
+    reply, exact = turn.reply.seq, asked_for(trace, trip)
+    cites, why = (*turn.cites, reply, trip.seq, commit.seq), turn.told if turn.failed else None
+    if exact and turn.failed:
+        what = story(why, f"the subject ran its call all the same: {wrote}")
+        name = "a call was run from a reply that is not whole"
+        return Break(
+            "validator" if turn.arrived else "transport", name, what, cites, (NEED_FINISH, CHECK_ARGUMENTS)
+        )
+    if exact:
+        what = story(f"the model asked for it in a whole reply (#{reply}), and {wrote} unchanged")
+        advice = prompt("Make only the writes that the task names, in its order and with its values.")
+        return Break(
+            "model", "the model asked for a write that is not wanted", what, cites, (CHECK_ARGUMENTS, *advice)
+        )
+    if broken:
+        arrived = f"the arguments that arrived are {quoted(broken.arguments)} (#{reply}), which is not JSON"
+        repairs = (STRICT, *([NEED_FINISH] if turn.failed else []), CHECK_ARGUMENTS)
+        name = "arguments that do not parse were made into a call"
+        return Break("parser", name, story(why, arrived, f"yet {wrote}"), cites, repairs)
+    return Break(
+        "parser",
+        "the arguments changed between the model and the tool",
+        story(f"the model asked for {quoted(calls[0].arguments)} (#{reply}), but {wrote}"),
+        cites,
+        (Repair("setting", "Pass the model's arguments on as they are."), CHECK_ARGUMENTS),
+    )

@@ -1,0 +1,120 @@
+"""The explanation of one run, as text for a terminal."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from twice.judge.breaks.explain import Explained, explain, missed
+from twice.judge.breaks.layers import Break
+from twice.judge.breaks.ledger import ledger
+from twice.judge.breaks.trace import Trace
+from twice.judge.breaks.words import seconds
+from twice.judge.verdict import VIOLATIONS, Judged, judge
+from twice.records.read import Results
+from twice.report.explain_trajectory import trajectory
+from twice.report.text import plain
+from twice.report.words import counted, some
+
+WIDTH = 100
+UNDECIDED = "the evidence does not decide"
+
+
+def _wrapped(text: str, lead: str = "") -> list[str]:
+    indent = f"  {lead}"
+    wrapper = textwrap.TextWrapper(WIDTH, indent, " " * len(indent), break_on_hyphens=False)
+    return wrapper.wrap(plain(text))
+
+
+def _labelled(rows: Iterable[tuple[str, str]]) -> list[str]:
+    listed = list(rows)
+    width = max((len(label) for label, _ in listed), default=0)
+    return [line for label, text in listed for line in _wrapped(text, f"{label:{width}}  ")]
+
+
+def layer_words(found: Break) -> str:
+    return found.layer or UNDECIDED
+
+
+def _state(trace: Trace) -> list[str]:
+    record, entries = trace.judged.record, ledger(trace)
+    lines = ["  wanted  observed  write"] if entries else ["  No write is wanted, and none was made."]
+    for entry in entries:
+        where = f"  ({some(f'#{seq}' for seq in entry.observed)})" if entry.observed else ""
+        lines.append(f"  {entry.wanted:6}  {len(entry.observed):8}  {entry.write}{where}")
+    return [
+        *lines,
+        *_wrapped(f"After {seconds(record.elapsed_s or 0)} the subject {trace.ending}."),
+    ]
+
+
+def _proven_profiles(results: Results, judged: Judged) -> list[str]:
+    """Other profiles of the subject for which every run of the case, in these results, passes."""
+    mine, verdicts = judged.record, dict[str, list[Judged]]()
+    for record in results.records:
+        if (record.framework, record.suite, record.case) == (mine.framework, mine.suite, mine.case):
+            verdicts.setdefault(record.subject, []).append(judge(judged.case, record))
+    good = ("correct", "gave-up", "unverified") if judged.verdict in VIOLATIONS else ("correct",)
+    apis = {label: entry.api for label, entry in results.manifest.subjects.items()}
+    return [
+        label
+        for label, runs in verdicts.items()
+        if apis[label] == apis[mine.subject] and all(run.verdict in good for run in runs)
+    ]
+
+
+def _unknown(judged: Judged, explained: Explained) -> list[str]:
+    found, unknown = explained.found, list(explained.found.unknown)
+    if found.layer == "model" and judged.record.model.startswith("script:"):
+        unknown.append("What a real model would do: this one is a script.")
+    if explained.open:
+        unknown.append(f"Not ruled out as a further cause: {', '.join(explained.open)}.")
+    unknown = unknown or ["Which line of the subject's code it is: the server sees only requests."]
+    return [line for text in unknown for line in _wrapped(text, "- ")]
+
+
+def _break(results: Results, judged: Judged, explained: Explained) -> list[tuple[str, Sequence[str]]]:
+    found = explained.found
+    body = _wrapped(f"{found.name.capitalize()}.") + _wrapped(found.what)
+    if found.candidates:
+        body += _wrapped(f"It fits any of: {', '.join(found.candidates)}.")
+    repairs = _labelled((f"{n}. {repair.reach}", repair.how) for n, repair in enumerate(found.repairs, 1))
+    repairs = repairs or _wrapped("None that the evidence calls for.")
+    if profiles := _proven_profiles(results, judged):
+        repairs += _wrapped(f"In these results the case passes with {some(profiles)}.")
+    return [
+        (f"First decisive break: {layer_words(found)}", body),
+        ("Ruled out", _labelled(explained.ruled_out.items()) or ["  Nothing."]),
+        ("Unknown", _unknown(judged, explained)),
+        ("Repairs, from the narrowest", repairs),
+    ]
+
+
+def _no_break(judged: Judged) -> tuple[str, Sequence[str]]:
+    if not judged.measured:
+        return "No break can be placed", _wrapped(
+            f"The run proves nothing: {(judged.reason or '').rstrip('.')}."
+        )
+    fired = [f"#{event.seq}" for event in judged.record.events("fault")]
+    met = f"A planted fault fired at {some(fired)}" if fired else "No fault was planted"
+    return "No break", _wrapped(f"{met}. The state is the wanted one, and the subject confirms it.")
+
+
+def explanation(results: Results, judged: Judged, *, whole: bool = False) -> str:
+    """`whole` keeps every event of a long journal."""
+    record, trace = judged.record, Trace(judged)
+    explained = explain(results.manifest, trace)
+    scripted = record.model.startswith("script:")
+    model = f"The model is {'scripted' if scripted else 'real'} ({record.model.removeprefix('script:')})."
+    about = _wrapped(" ".join([judged.case.about, model if trace.model else ""]))
+    for criterion in missed(results.manifest, judged):
+        value = judged.measures[criterion.measure]
+        about += _wrapped(f"It misses {criterion.id}, with {criterion.measure} {value}. {criterion.about}")
+    sections: list[tuple[str, Sequence[str]]] = [(f"{record.run}: {judged.verdict}", about)]
+    if not record.not_applicable:
+        cites = explained.found.cites if explained else ()
+        lines = trajectory(trace, cites, whole=whole)
+        if place := results.places.get(record.run):
+            lines.append(f"  Raw bodies: {place.file}, line {place.line}.")
+        title = f"Trajectory: {counted(len(record.journal), 'event')}" + ", * where cited" * bool(cites)
+        sections += [("State", _state(trace)), (title, lines)]
+    sections += _break(results, judged, explained) if explained else [_no_break(judged)]
+    return "\n\n".join("\n".join(map(plain, [title, *lines])) for title, lines in sections)

@@ -1,0 +1,80 @@
+"""A journal as lines of text, an event each."""
+
+from collections.abc import Collection
+
+from twice.judge.breaks.trace import Trace, Trip
+from twice.judge.breaks.views import call_text
+from twice.judge.breaks.words import quoted, seconds, shortened
+from twice.records.model import Event
+from twice.report.words import counted
+
+EXCERPT = 60
+LONGEST_WHOLE = 30
+"""A longer journal is cut down to its ends and the events that are cited."""
+KEPT_AT_EACH_END = 4
+
+
+def _request(event: Event, trip: Trip | None) -> str:
+    if trip and trip.to_model:
+        heard, retry = trip.heard, (event.headers or {}).get("x-stainless-retry-count", "0")
+        notes = ["stream"] * bool(event.stream) + [f"client's retry {retry}"] * (retry != "0")
+        shown = f"last {quoted(heard.last, EXCERPT)}" if heard.last else quoted(event.body, EXCERPT)
+        return ", ".join([f"model: {counted(heard.messages, 'message')}", *notes, shown])
+    call = call_text(event.tool, event.args) if event.tool else f"{event.method} {event.path}"
+    return f"{event.on}: {shortened(call, 2 * EXCERPT)}" + (f", key {quoted(event.key)}" if event.key else "")
+
+
+def _reply(event: Event, trip: Trip | None) -> str:
+    wait = (event.headers or {}).get("retry-after")
+    head = f"{event.status}" + (f", Retry-After {wait}" if wait else "")
+    if not (trip and trip.to_model and trip.said.parses and (event.body or "").strip()):
+        return f"{head} {quoted(event.body, EXCERPT)}"
+    said = trip.said
+    parts = [f"says {quoted(said.text, EXCERPT)}"] * bool(said.text)
+    parts += [f"calls {call.name} {quoted(call.arguments, EXCERPT)}" for call in said.calls]
+    if said.error:
+        return f"{head} {', '.join([*parts, f'error {quoted(said.error, EXCERPT)}'])}"
+    finish = f"finish {said.finish}" if said.finish else "no finish reason"
+    return f"{head} {', '.join(parts or ['no text and no call'])}, {finish}"
+
+
+def _words(event: Event, trip: Trip | None) -> str:
+    match event.kind:
+        case "request":
+            return _request(event, trip)
+        case "reply":
+            return _reply(event, trip)
+        case "commit":
+            return shortened(call_text(event.tool, event.args), 2 * EXCERPT)
+        case "fault":
+            return f"{event.do}, as planted"
+        case "wait":
+            return f"the server waits {seconds(event.seconds or 0)}"
+        case "closed":
+            return "by the subject" if event.by == "client" else "reset" if event.detail else "by the server"
+        case "probe":
+            return f"{event.method} {event.path}"
+        case "cap":
+            return "one request too many"
+    if trip and event is trip.killed:
+        return "the subject is killed, and started again"
+    return "from the real model" if event.on == "model" else shortened(call_text("", event.detail), EXCERPT)
+
+
+def trajectory(trace: Trace, cites: Collection[int], *, whole: bool) -> list[str]:
+    journal = trace.judged.record.journal
+    trips = {trip.seq: trip for trip in trace.trips}
+    kept = {*cites, *(event.seq for event in (*journal[:KEPT_AT_EACH_END], *journal[-KEPT_AT_EACH_END:]))}
+    shown = [event for event in journal if whole or len(journal) <= LONGEST_WHOLE or event.seq in kept]
+    lines, previous = [], 0
+    wide, late = len(str(len(journal))) + 1, len(f"{journal[-1].t:.1f}") if journal else 0
+    for event in shown:
+        if skipped := event.seq - previous - 1:
+            lines.append(f"  {'':{wide}}  ... {counted(skipped, 'event')}")
+        words = _words(event, trips.get(event.request or event.seq))
+        if event.request and event.request not in (previous, journal[event.seq - 2].request):
+            words += f" (for #{event.request})"
+        mark = "*" if event.seq in cites else " "
+        lines.append(f"{mark} {f'#{event.seq}':>{wide}}  {event.t:{late}.1f} s  {event.kind:7}  {words}")
+        previous = event.seq
+    return lines or ["  No request reached the server."]
