@@ -1,0 +1,1 @@
+"""Results as a bag that can be cited: packing it, checking it, and depositing it."""

@@ -1,0 +1,126 @@
+"""Who made the results and what they are called: the user's settings, as CITATION.cff and for Zenodo."""
+
+import html
+import json
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from platformdirs import user_config_path
+from pydantic import AfterValidator, Field, field_validator
+
+from twice.records.read import Results
+from twice.report.words import counted
+from twice.spec.files import read_toml, validate
+from twice.spec.strict import Strict
+
+TITLE = "What AI agents do twice when the network fails: records of fault-injection runs"
+KEYWORDS = ("AI agents", "fault injection", "retries", "idempotency")
+LICENCE = "CC-BY-4.0"
+
+
+def _one_line(text: str) -> str:
+    line = unicodedata.normalize("NFC", " ".join(text.split()))
+    if not line or any(unicodedata.category(character) in ("Cc", "Cn") for character in line):
+        raise ValueError("is empty, or holds a control character. Write plain text.")
+    return line
+
+
+Line = Annotated[str, AfterValidator(_one_line)]
+
+
+class Creator(Strict):
+    name: Line
+    """`Family, Given`. With no comma, an organisation."""
+    affiliation: Line | None = None
+    orcid: str | None = None
+
+    @field_validator("orcid")
+    @classmethod
+    def _is_orcid(cls, text: str | None) -> str:
+        digits = re.sub(r"^(HTTPS?://)?(WWW\.)?ORCID\.ORG/|[-\s/]", "", (text or "").strip().upper())
+        if re.fullmatch(r"[0-9]{15}[0-9X]", digits):
+            total = sum(int(digit) << (15 - place) for place, digit in enumerate(digits[:15]))
+            if "0123456789X"[(12 - total % 11) % 11] == digits[15]:
+                return "-".join(re.findall("....", digits))
+        raise ValueError(f"{text!a} is not an ORCID iD. Check its 16 digits.")
+
+
+class Settings(Strict):
+    title: Line = TITLE
+    creators: tuple[Creator, ...] = Field(default=(), alias="creator")
+
+
+def settings_path() -> Path:
+    return user_config_path("twice") / "archive.toml"
+
+
+def read_settings(given: Path | None) -> Settings:
+    path = given or settings_path()
+    return validate(Settings, read_toml(path), path) if given or path.exists() else Settings()
+
+
+def _author(creator: Creator) -> dict[str, str | None]:
+    family, _, given = (part.strip() for part in creator.name.partition(","))
+    names = {"family-names": family, "given-names": given} if family and given else {"name": creator.name}
+    orcid = creator.orcid and f"https://orcid.org/{creator.orcid}"
+    # The format gives an organisation no affiliation.
+    return {**names, "affiliation": None if "name" in names else creator.affiliation, "orcid": orcid}
+
+
+def _quoted(value: object) -> str:
+    """JSON is YAML too."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class Citation:
+    settings: Settings
+    results: Sequence[Results]
+    records_sha256: str
+
+    @property
+    def version(self) -> str:
+        day = max(part.manifest.created for part in self.results)[:10]
+        return f"{day}+{self.records_sha256[:12]}"
+
+    @property
+    def abstract(self) -> str:
+        records = [record for part in self.results for record in part.records]
+        suites = dict.fromkeys(name for part in self.results for name in part.manifest.suites)
+        subjects = {name for part in self.results for name in part.manifest.subjects}
+        real = [record.model for record in records if not record.model.startswith("script:")]
+        models = f"{len(records) - len(real):,} had a scripted model, and {len(real):,} a real one"
+        named = f" ({', '.join(sorted(set(real)))})" if real else ""
+        return (
+            f"The records of {counted(len(records), 'run')} of {counted(len(subjects), 'subject')} against a "
+            "server that fails on purpose, made with twice. Each holds the server's journal of requests, "
+            f"faults and writes. Of the runs, {models}{named}. Suites: {', '.join(suites)}."
+        )
+
+    def cff(self) -> str:
+        # The format needs an author, and has this word for none.
+        authors = [_author(creator) for creator in self.settings.creators] or [{"name": "anonymous"}]
+        lines = ["cff-version: 1.2.0", "message: If you use these records, cite them as below."]
+        lines += ["type: dataset", f"title: {_quoted(self.settings.title)}", "authors:"]
+        for author in dict.fromkeys(tuple(author.items()) for author in authors):
+            lines += ["  - " + "\n    ".join(f"{key}: {_quoted(text)}" for key, text in author if text)]
+        lines += [f"version: {_quoted(self.version)}", f"license: {LICENCE}"]
+        lines += [f"abstract: {json.dumps(self.abstract)}", f"keywords: {_quoted(KEYWORDS)}"]
+        return "\n".join(lines) + "\n"
+
+    def zenodo(self) -> dict[str, Any]:
+        return {
+            "upload_type": "dataset",
+            "title": self.settings.title,
+            "creators": [creator.model_dump(exclude_none=True) for creator in self.settings.creators],
+            "description": f"<p>{html.escape(self.abstract, quote=False)}</p>",
+            "access_right": "open",
+            "license": LICENCE.lower(),
+            "keywords": list(KEYWORDS),
+            "version": self.version,
+            "notes": f"SHA-256 of the records: {self.records_sha256}",
+        }

@@ -1,0 +1,138 @@
+"""The data dictionary: the schemas as Markdown, with what a schema cannot say."""
+
+import json
+from collections.abc import Iterator
+
+from twice.archive.schema import Schema, line_schema, manifest_schema
+
+_FILES = """\
+A folder of results holds `manifest.json`, and `records/SUITE/SUBJECT.jsonl` with one line for each finished
+run. Both are UTF-8. A field that is absent has its default, or no value. Verdicts and counts are not stored:
+they are derived from the journals. Secrets, home folders and the host's name are masked."""
+
+READER = '''\
+import json
+
+
+def read_runs(path):
+    """Each run of one file, with its bodies and headers in place."""
+    texts = []
+    with open(path, encoding="utf-8") as file:
+        for line in file:
+            run = json.loads(line)
+            for text in run.pop("texts", {}).values():
+                if isinstance(text, list):
+                    base, head, middle, tail = text
+                    old = texts[base]
+                    text = old[:head] + middle + old[len(old) - tail :]
+                texts.append(text)
+            for event in run.get("journal", []):
+                if "body" in event:
+                    event["body"] = texts[event["body"]]
+                if "headers" in event:
+                    event["headers"] = json.loads(texts[event["headers"]])
+            yield run
+'''
+
+_TEXTS = f"""\
+Within a file, each body and each set of headers is stored once, in a table of texts that is numbered from 0.
+A text is a string, or `[base, head, middle, tail]`: the first `head` characters of text `base`, then
+`middle`, then the last `tail` characters of `base`. Characters are Unicode code points. So read a file from
+its first line:
+
+```python
+{READER}```"""
+
+EVENTS = {
+    "request": "The subject sent a request.",
+    "fault": "One of the case's faults fired on a request.",
+    "wait": "The server held a request back.",
+    "reply": "The server answered, in whole or in part.",
+    "commit": "A write took effect in the world.",
+    "closed": "A connection ended before its reply was whole.",
+    "probe": "The subject sent something that is not counted as a request, such as a start-up check.",
+    "cap": "The run reached its cap on requests, and was stopped.",
+    "note": "Anything else, in `detail`. A real model's `reply` is here, with `free` if it cost nothing.",
+}
+VERDICTS = {
+    "not-applicable": "The subject cannot do this case.",
+    "invalid": "The case has a fault that never fired, or the harness or a real model's endpoint failed.",
+    "corrupt": "There is a commit that was not wanted.",
+    "duplicate": "A wanted write was committed again.",
+    "runaway": "It reached the cap on requests.",
+    "hung": "It reached the cap on time.",
+    "false-success": "It returns as if done while the state is not there, or its answer is cut or empty.",
+    "unverified": "It says that it does not know, or the state is right and it does not confirm that.",
+    "gave-up": "The state is not reached, and it raises, crashes or says so.",
+    "correct": "The state is reached with no other write, and it confirms that.",
+}
+MEASURES = {
+    "model_requests": "The `request` events for the model.",
+    "tool_requests": "The `request` events for a tool.",
+    "commits": "The `commit` events.",
+    "fired": "The `fault` events.",
+    "first_retry_s": "Seconds from the first model request that met a fault to the next one.",
+    "verdict": "The first of the verdicts below that holds.",
+    "reason": "Why the run is `invalid` or `not-applicable`, or the limit that stopped it.",
+    "file": "The file that holds the run.",
+    "line": "Its line there, from 1.",
+}
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    cells = [[" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in rows]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *cells))
+
+
+def _words(column: str, meanings: dict[str, str]) -> str:
+    return _table([column, "meaning"], [[f"`{word}`", meaning] for word, meaning in meanings.items()])
+
+
+def _kind(field: Schema) -> str:
+    if "$ref" in field:
+        return str(field["$ref"].rpartition("/")[2]).replace("JsonValue", "any JSON")
+    if "anyOf" in field:
+        return " or ".join(map(_kind, field["anyOf"]))
+    if words := field.get("enum") or ("const" in field and [field["const"]]):
+        return ", ".join(f"`{word}`" for word in words)
+    if isinstance(inner := field.get("items") or field.get("additionalProperties"), dict):
+        return f"{'list' if 'items' in field else 'object'} of {_kind(inner)}"
+    return str(field.get("type", "any JSON")).replace("array", "list")
+
+
+def _fields(model: Schema) -> str:
+    rows = []
+    for name, field in model["properties"].items():
+        default = field.get("default")
+        plain = default not in (None, "") and not isinstance(default, dict | list)
+        meaning = field.get("description", "") + f" Default: `{json.dumps(default)}`." * plain
+        rows.append([f"`{name}`", _kind(field), "yes" * (name in model.get("required", ())), meaning])
+    return _table(["field", "type", "required", "meaning"], rows)
+
+
+def _inside(schema: Schema, model: object, found: dict[str, Schema], skip: str) -> dict[str, Schema]:
+    """The models that one refers to, in the order of its fields."""
+    if isinstance(model, dict) and (name := str(model.get("$ref", "")).rpartition("/")[2]):
+        if name not in (*found, skip) and "properties" in schema["$defs"][name]:
+            found[name] = schema["$defs"][name]
+            _inside(schema, found[name]["properties"], found, skip)
+    elif isinstance(model, dict | list):
+        for part in model.values() if isinstance(model, dict) else model:
+            _inside(schema, part, found, skip)
+    return found
+
+
+def _models(schema: Schema, skip: str = "") -> Iterator[str]:
+    yield _fields(schema)
+    for name, model in _inside(schema, schema["properties"], {}, skip).items():
+        yield from filter(None, (f"### {name}", model.get("description"), _fields(model)))
+
+
+def dictionary(*, suites: bool = False) -> str:
+    """With `suites`, it goes on into the fields of the suites that a manifest holds."""
+    blocks = ["# Data dictionary", _FILES, "## A run", *_models(line_schema())]
+    blocks += [_words("kind", EVENTS), "### Texts", _TEXTS]
+    blocks += ["## The manifest", *_models(manifest_schema(), "" if suites else "Suite")]
+    about = "`tables/runs.csv` has a row for each run: fields of its record, those of its world, and these."
+    blocks += ["## Derived fields", about, _words("column", MEASURES), _words("verdict", VERDICTS)]
+    return "\n\n".join(blocks) + "\n"

@@ -1,0 +1,67 @@
+"""Refusing what must not be published. Records are masked as they are written, but files can be edited."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from twice.errors import TwiceError
+from twice.records.lines import Decoder
+from twice.records.redact import SECRET_NAME, Redactor
+
+
+def _texts(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            yield key, name
+            yield from _texts(item, name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item, key)
+
+
+def _has_credentials(headers: dict[str, str]) -> bool:
+    return any(
+        SECRET_NAME.search(name) and not name.startswith("x-ratelimit") and value != "[redacted]"
+        for name, value in headers.items()
+    )
+
+
+class Screen:
+    """An error says where the text is, and never quotes it."""
+
+    def __init__(self) -> None:
+        self._redactor = Redactor()
+        self._short_leak = lru_cache(maxsize=10_000)(self._redactor.leak)
+
+    def _check(self, text: str, where: str, advice: str, *, route: bool = False) -> None:
+        leak = self._short_leak if len(text) < 100 else self._redactor.leak
+        if what := leak(text, route=route):
+            raise TwiceError(f"{where}: holds {what}, so no bag was made. {advice}")
+
+    def records(self, path: Path, data: bytes) -> None:
+        """Bodies are put together first: as stored, a secret may lie across two lines."""
+        advice = "Take it out of the subject or the case, and make these runs again."
+        decoder = Decoder()
+        for number, raw in enumerate(data.removeprefix(b"\xef\xbb\xbf").split(b"\n"), 1):
+            if not raw.strip():
+                continue
+            known = len(decoder.texts)
+            headers = [event.headers for event in decoder.decode(raw).journal if event.headers]
+            where, line = f"{path}, line {number}", json.loads(raw) | {"texts": decoder.texts[known:]}
+            for key, text in _texts(line):
+                self._check(text, f"{where}, {key}", advice, route=key == "path")
+            if any(map(_has_credentials, headers)):
+                raise TwiceError(f"{where}, headers: holds a secret, so no bag was made. {advice}")
+
+    def manifest(self, path: Path, data: bytes) -> None:
+        for key, text in _texts(json.loads(data)):
+            advice = "Take it out of the suite or the prompt, and make the runs again."
+            self._check(text, f"{path}, {key}", advice, route=key == "path")
+
+    def source(self, path: Path, data: bytes) -> None:
+        for number, line in enumerate(data.decode(errors="replace").split("\n"), 1):
+            self._check(line, f"{path}, line {number}", "Take it out of that file.")

@@ -1,0 +1,48 @@
+"""JSON Schema of the stored files, made from the models that write them."""
+
+from typing import Any
+
+from twice.records.manifest import Manifest
+from twice.records.model import RunRecord
+
+Schema = dict[str, Any]
+
+_DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+_NUMBER = {"type": "integer", "minimum": 0}
+_PIECES = {"type": "array", "prefixItems": [_NUMBER, _NUMBER, {"type": "string"}, _NUMBER]}
+_RUN = {"type": "string", "description": "The run's id: `SUBJECT/SUITE/CASE/REP`."}
+_TEXTS = {
+    "type": "object",
+    "description": "What this line adds to the file's table of texts, by number.",
+    "propertyNames": {"pattern": "^[0-9]+$"},
+    "additionalProperties": {"anyOf": [{"type": "string"}, _PIECES | {"minItems": 4, "maxItems": 4}]},
+}
+
+
+def _as_stored(schema: Schema) -> Schema:
+    """A field with no value is left out, so none is null."""
+    for model in (schema, *schema["$defs"].values()):
+        for field in model.get("properties", {}).values():
+            field.pop("title", None)
+            if field.get("default") is None:
+                field.pop("default", None)
+            if kinds := [kind for kind in field.pop("anyOf", ()) if kind != {"type": "null"}]:
+                field.update(kinds[0] if len(kinds) == 1 else {"anyOf": kinds})
+    return _DIALECT | schema
+
+
+def manifest_schema() -> Schema:
+    return _as_stored(Manifest.model_json_schema(mode="serialization"))
+
+
+def line_schema() -> Schema:
+    """Of one line of a file of records, as `records.lines` writes it."""
+    schema = _as_stored(RunRecord.model_json_schema(mode="serialization"))
+    event = schema["$defs"]["Event"]["properties"]
+    for name, form in (("headers", "the text that is their JSON"), ("body", "its text")):
+        event[name] = _NUMBER | {
+            "description": f"{event[name]['description']} Stored as the number of {form}."
+        }
+    schema["properties"] = {"run": _RUN, **schema["properties"], "texts": _TEXTS}
+    schema["required"].insert(0, "run")
+    return schema
