@@ -1,5 +1,8 @@
 """Keeps a Python subject on this machine: a connection to any other host is refused before it is made."""
 
+# `twice check` loads this in the user's own Python, from 3.7 on.
+from __future__ import annotations
+
 import errno
 import ipaddress
 import socket
@@ -18,6 +21,7 @@ def _is_local(host: str) -> bool:
 
 def confine(allowed: Iterable[str] = (), on_refusal: Callable[[str], None] = lambda host: None) -> None:
     hosts = {host.lower() for host in allowed}
+    own_name = socket.gethostname()
 
     def check(host: Any) -> str:
         name = (host.decode() if isinstance(host, bytes) else host or "").lower().rstrip(".")
@@ -26,29 +30,32 @@ def confine(allowed: Iterable[str] = (), on_refusal: Callable[[str], None] = lam
             raise OSError(errno.ENETUNREACH, f"twice allows no connection to {name}")
         return name
 
-    real_getaddrinfo, real_gethostbyname = socket.getaddrinfo, socket.gethostbyname
+    def looking_up(real: Callable[..., Any], addresses: Callable[[Any], Iterable[Any]]) -> Callable[..., Any]:
+        def look_up(host: Any, *args: Any, **kwargs: Any) -> Any:
+            # Libraries look up this machine's name to label their logs. Connecting to it is still checked.
+            name = None if host == own_name else check(host)
+            found = real(host, *args, **kwargs)
+            if name in hosts:
+                hosts.update(map(str, addresses(found)))
+            return found
 
-    def getaddrinfo(host: Any, *args: Any, **kwargs: Any) -> Any:
-        name = check(host)
-        found = real_getaddrinfo(host, *args, **kwargs)
-        if name in hosts:
-            hosts.update(str(entry[4][0]) for entry in found)
-        return found
-
-    def gethostbyname(host: str) -> str:
-        name, address = check(host), real_gethostbyname(host)
-        if name in hosts:
-            hosts.add(address)
-        return address
+        return look_up
 
     def guarded(real: Callable[..., Any]) -> Callable[..., Any]:
         def method(self: socket.socket, *args: Any) -> Any:
-            if self.family in (socket.AF_INET, socket.AF_INET6) and args and isinstance(args[-1], tuple):
-                check(args[-1][0])
+            if self.family in (socket.AF_INET, socket.AF_INET6) and args:
+                address = args[-1]
+                if isinstance(address, tuple) and len(address) > 1 and isinstance(address[1], int):
+                    check(address[0])
             return real(self, *args)
 
         return method
 
-    vars(socket).update(getaddrinfo=getaddrinfo, gethostbyname=gethostbyname)
-    for name in ("connect", "connect_ex", "sendto"):
-        setattr(socket.socket, name, guarded(getattr(socket.socket, name)))
+    vars(socket).update(
+        getaddrinfo=looking_up(socket.getaddrinfo, lambda found: [entry[4][0] for entry in found]),
+        gethostbyname=looking_up(socket.gethostbyname, lambda found: [found]),
+        gethostbyname_ex=looking_up(socket.gethostbyname_ex, lambda found: found[2]),
+    )
+    for name in ("connect", "connect_ex", "sendto", "sendmsg"):
+        if hasattr(socket.socket, name):
+            setattr(socket.socket, name, guarded(getattr(socket.socket, name)))

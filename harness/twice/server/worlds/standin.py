@@ -11,6 +11,7 @@ from twice.records.model import Event
 from twice.server.conversation import Conversation, OfferedTool, Reply
 from twice.server.deliver import deliver
 from twice.server.exchange import Answer, Exchange
+from twice.server.links import Link
 from twice.server.run import Run
 from twice.server.scripts import Turn
 from twice.server.tool import ToolResponder
@@ -39,7 +40,7 @@ class StandIns(World):
         self._tools: dict[str, OfferedTool] = {}
         self._called: dict[str, Any] = {}
         self._seen: dict[str, Any] = {}
-        self._begun = False
+        self._links: list[Link] = []
         self._to_kill = self._setup.kill
         run.watch = self._watch
 
@@ -49,7 +50,8 @@ class StandIns(World):
     def state(self) -> dict[str, Any]:
         """What the model saw and said. Only the clean run keeps the tools, for `twice init`."""
         tools = {"tools": [asdict(tool) for tool in self._tools.values()], "calls": [*self._called.values()]}
-        return self._seen | (tools if self._setup.wanted is None else {})
+        real = {} if all(link.on_clock for link in self._links) else {"real_clock": True}
+        return self._seen | real | (tools if self._setup.wanted is None else {})
 
     def after_tool(self, asked: Conversation) -> bool:
         return model.calls_made(asked) >= max(len(self.run.case.calls), 1)
@@ -83,10 +85,8 @@ class StandIns(World):
         await self.run.ask("kill", {})
 
     async def serve(self, exchange: Exchange) -> bool:
-        if not self.run.clock.virtual:
-            self._seen["real_clock"] = True
-        if not self._begun:
-            self._begun = True
+        self._links.append(exchange.link)
+        if len(self._links) == 1:
             if not self.run.clock.virtual:
                 self.run.clock.begin(time.time())
             await self.run.ask("began", {})

@@ -1,0 +1,1 @@
+"""Running a user's own command against the fault server: `twice check`, `init` and `demo`."""

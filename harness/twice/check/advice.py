@@ -1,0 +1,86 @@
+"""What to tell a user whose clean run proves nothing, or whose command was kept from a host."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from twice.check.agent import Agent
+from twice.check.guard import host_of
+from twice.judge.verdict import Judged
+from twice.records.model import RunRecord
+from twice.report.text import plain
+
+OUTPUT_LINES = 8
+
+
+def seen(record: RunRecord, what: str) -> list[Any]:
+    """The `tools`, `calls` or `refused` hosts of a run."""
+    found = record.state.get(what)
+    return found if isinstance(found, list) else []
+
+
+def refusals(records: Iterable[RunRecord]) -> list[str]:
+    lines = []
+    for host in dict.fromkeys(host for record in records for host in seen(record, "refused")):
+        holders = (name for name, value in os.environ.items() if "://" in value and host_of(value) == host)
+        lines.append(
+            f"Stopped a connection to {host}. If a tool calls it, add --service {next(holders, 'VAR')}; "
+            f"if it is safe to reach, add --allow-host {host}."
+        )
+    return list(map(plain, lines))
+
+
+def _why_no_model(record: RunRecord) -> list[str]:
+    probes = [f"{event.method} {event.path}" for event in record.events("probe") if event.method == "POST"]
+    return [
+        *([f"It sent {probes[0]}, which is no model API that twice speaks."] if probes else []),
+        "Have it take the model's URL from OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL.",
+    ]
+
+
+def _why_no_commit(agent: Agent, record: RunRecord) -> list[str]:
+    offered = [tool["name"] for tool in seen(record, "tools")]
+    called = [call["tool"] for call in seen(record, "calls")]
+    if missing := [call.tool for call in agent.config.calls if call.tool not in called + offered]:
+        return [
+            f"{agent.source} calls '{missing[0]}', and the agent offers {', '.join(offered) or 'no tool'}."
+        ]
+    if not called:
+        return ["It offered the model no tool to call."]
+    lines = [f"The model called {', '.join(called)}."]
+    if result := record.state.get("result"):
+        lines.append(f"The result was: {str(result)[:300]}")
+    if sent := sorted({event.tool or "" for event in record.events("request", "tool")}):
+        lines.append(f"It sent {', '.join(sent)}. If one of those writes, say so in {agent.source}.")
+    elif agent.config.services:
+        names = ", ".join(service.variable for service in agent.config.services)
+        lines.append(f"Nothing came to {names}. Have the tool take its service's URL from there.")
+    else:
+        lines.append(
+            "Add --service VAR, where VAR is the variable that the tool takes its service's URL from."
+        )
+        lines.append(f"For a tool with no HTTP, set `state` in {agent.source}.")
+    if others := [name for name in offered if name not in called]:
+        lines.append(f"To call another tool ({', '.join(others)}), add a [[call]] to {agent.source}.")
+    return lines
+
+
+def why_not_clean(agent: Agent, clean: Judged) -> str:
+    record = clean.record
+    lines = [f"{clean.reason}, so there is nothing to check against."]
+    if record.stopped and record.stopped != clean.reason:
+        lines.append(f"It was stopped, since {record.stopped}.")
+    lines += refusals([record])
+    if record.spoiled:
+        pass
+    elif not record.events("request", "model"):
+        lines += _why_no_model(record)
+    elif not record.events("commit"):
+        lines += _why_no_commit(agent, record)
+    elif record.ending == "raised":
+        lines.append(f"If it needs other replies, set `answer` or a route's `reply` in {agent.source}.")
+    lines += [record.error] if record.error else []
+    if record.output:
+        lines.append("Its output ends:")
+        lines += [f"  {line[:300]}" for line in record.output.splitlines()[-OUTPUT_LINES:]]
+    return "\n".join(map(plain, lines))

@@ -1,0 +1,55 @@
+"""The processes of one start of a command. They have a session of their own, and all end together."""
+
+import asyncio
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from twice.errors import TwiceError
+from twice.runtime.child import session_members
+
+
+def tail(path: Path, size: int) -> str:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - size, 0))
+        return file.read().decode(errors="replace").strip()
+
+
+class Command:
+    """It prints to files, so that a process that it leaves behind holds no pipe open."""
+
+    def __init__(self, words: Sequence[str], env: Mapping[str, str], folder: Path) -> None:
+        self.stdout, self.stderr = folder / "stdout", folder / "stderr"
+        with self.stdout.open("wb") as out, self.stderr.open("wb") as err:
+            try:
+                self._popen = subprocess.Popen(
+                    words, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True
+                )
+            except OSError as error:
+                advice = "Check its name, and give each of its words apart, as in: -- python agent.py"
+                raise TwiceError(f"{words[0]!r:.80} cannot be run ({error.strerror}). {advice}") from None
+
+    @property
+    def printed(self) -> int:
+        return self.stdout.stat().st_size + self.stderr.stat().st_size
+
+    async def ended(self, within: float) -> bool:
+        if self._popen.poll() is None:
+            await asyncio.sleep(within)
+        return self._popen.poll() is not None
+
+    def kill(self) -> int:
+        """Returns the command's status."""
+        with suppress(OSError):
+            os.killpg(self._popen.pid, signal.SIGKILL)
+        status = self._popen.wait()
+        for _ in range(100):
+            if not (members := session_members(self._popen.pid)):
+                break
+            for member in members:
+                with suppress(OSError):
+                    os.kill(member, signal.SIGKILL)
+        return status

@@ -1,0 +1,38 @@
+"""Passing a tool's request on to the user's own test service, since the fault server never dials out."""
+
+import base64
+import uuid
+from urllib.parse import quote
+
+from twice.runtime.channel import Message
+
+TIMEOUT_SECONDS = 60
+KEYS = ("idempotency-key", "x-idempotency-key")
+_OF_ONE_HOP = ("host", "connection", "keep-alive", "content-length", "transfer-encoding", "expect")
+_OF_ONE_ENCODING = ("accept-encoding", "content-encoding")
+
+
+async def pass_on(url: str, request: Message, run: uuid.UUID) -> Message:
+    import httpx
+
+    dropped = _OF_ONE_HOP + _OF_ONE_ENCODING
+    headers = {name: value for name, value in request["headers"].items() if name not in dropped}
+    # The service remembers keys from case to case, and each case must find its own unused.
+    headers |= {name: str(uuid.uuid5(run, headers[name])) for name in KEYS if headers.get(name)}
+    path = "" if request["path"] == "/" else quote(request["path"], safe="/:@,;=+")
+    target = (url.rstrip("/") + path if path else url) + (f"?{request['query']}" if request["query"] else "")
+    try:
+        async with httpx.AsyncClient(trust_env=False, timeout=TIMEOUT_SECONDS) as client:
+            reply = await client.request(
+                request["method"],
+                target,
+                headers={name: value.encode() for name, value in headers.items()},
+                content=base64.b64decode(request["body"]),
+            )
+    except httpx.HTTPError as error:
+        return {"failure": f"the test service for {request['service']} did not answer ({error or 'timeout'})"}
+    return {
+        "status": reply.status_code,
+        "headers": {name: value for name, value in reply.headers.items() if name not in dropped},
+        "body": base64.b64encode(reply.content).decode(),
+    }

@@ -1,0 +1,19 @@
+"""The arguments that describe a user's agent, for `check` and `init`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+# The command's own flags are not ours, even with no `--` before it.
+CONTEXT = {"allow_interspersed_args": False}
+
+Command = Annotated[
+    list[str] | None, Argument(metavar="-- CMD...", help="The command that runs your agent once.")
+]
+Services = Annotated[
+    list[str] | None,
+    Option("--service", metavar="VAR", help="A variable with the URL of a service that the tools call."),
+]
+Hosts = Annotated[
+    list[str] | None, Option("--allow-host", metavar="HOST", help="A host that the command may reach.")
+]
