@@ -114,7 +114,7 @@ def compare(key: Key, a: Sequence[Judged], b: Sequence[Judged], caps: tuple[floa
     cap = min(caps)
     longer = a if caps[0] > cap else b if caps[1] > cap else []
     past = [run for run in longer if _outlasts(run, cap)]
-    if any(run.record.state for run in past):
+    if any(run.record.state and event.t >= cap for run in past for event in run.record.journal):
         return CellDiff(*key, "unknown", a, b, why=f"the world's state at {cap:g} s was not recorded")
     if past:
         shortened = [at_cap(run, cap) for run in longer]

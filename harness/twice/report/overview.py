@@ -29,7 +29,8 @@ class Link(Cell):
 
 
 def _commits(runs: Sequence[Judged]) -> str:
-    return spread(run.measures["commits"] for run in runs)
+    twice = any(run.verdict == "duplicate" for run in runs)
+    return spread(run.measures["commits"] for run in runs) + ", duplicate" * twice
 
 
 def _verdicts(runs: Sequence[Judged]) -> str:
@@ -39,7 +40,7 @@ def _verdicts(runs: Sequence[Judged]) -> str:
 def headline(group: Group) -> list[Table]:
     columns = [
         Column("requests sent into a 429", "double-exec", "429", requests),
-        Column("charges made, if the model fails after the first", "double-exec", "after-tool-500", _commits),
+        Column("charges, if the model fails after one", "double-exec", "after-tool-500", _commits),
         Column("wait for a silent model", "double-exec", "silence", lasts),
         Column("stream cut in the answer", "double-exec", "stream-cut", _verdicts),
         Column("stream cut in a call's arguments", "cutoff", "stream-args-cut", _verdicts),

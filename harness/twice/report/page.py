@@ -1,0 +1,138 @@
+"""Results as one HTML file that fetches nothing.
+
+The tables are plain HTML. The record files go in as they are stored, packed, and the page's script opens one
+only when a run in it is asked for.
+"""
+
+import base64
+import gzip
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from typing import Any, get_args
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from twice.judge.breaks.explain import first_break, missed
+from twice.judge.verdict import VIOLATIONS, Judged, Verdict
+from twice.report.cells import MARKS, model_note
+from twice.report.overview import Link
+from twice.report.summary import Summary, file_stem
+from twice.report.text import Cell, Table, plain
+from twice.report.words import counted
+
+MEANINGS: dict[Verdict, str] = {
+    "not-applicable": "The subject cannot do this case.",
+    "invalid": "A fault never fired, or the harness failed, so the run proves nothing.",
+    "corrupt": "A write took effect that was not wanted.",
+    "duplicate": "A wanted write took effect again.",
+    "runaway": "It reached the cap on requests.",
+    "hung": "It reached the cap on time.",
+    "false-success": "It returned as if done, with the state not there or the answer cut short.",
+    "unverified": "It says that it does not know, or the state is right and it does not confirm it.",
+    "gave-up": "The state was not reached, and it raised or said so.",
+    "correct": "The wanted state, no other write, and it confirms.",
+}
+LONG_CELL = 40
+
+_SCRIPTS = ("records.js", "timeline.js", "run.js", "page.js")
+_ALARM = re.compile(r"FAIL|MISMATCH|never|.* s, early")
+_IN_THE_RECORD = {"run", "framework", "profile", "model", "suite", "case", "rep", "verdict", "reason"}
+_IN_THE_RECORD |= {"ending", "answer", "elapsed_s"}
+
+
+def _packed(data: bytes) -> str:
+    return base64.b64encode(gzip.compress(data, 6, mtime=0)).decode()
+
+
+def _asset(*names: str) -> tuple[str, str]:
+    """Its text, and the hash by which the page's policy allows that text and no other."""
+    text = "".join((files("twice.report") / "templates" / name).read_text("utf-8") for name in names)
+    return text, f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _run_entry(summary: Summary, run: Judged) -> dict[str, Any]:
+    place = summary.results.places[run.record.run]
+    found = first_break(run, missed(summary.results.manifest, run))
+    entry: dict[str, Any] = {"id": run.record.run, "file": place.file, "line": place.line}
+    entry |= {"verdict": run.verdict, "reason": run.reason}
+    entry["measures"] = {k: v for k, v in run.measures.items() if k not in _IN_THE_RECORD and v is not None}
+    if found:
+        entry["broke"] = {"layer": found.layer, "name": found.name, "what": found.what, "cites": found.cites}
+        entry["broke"]["repairs"] = [f"{repair.reach}: {repair.how}" for repair in found.repairs]
+    return entry
+
+
+def _index(summary: Summary) -> bytes:
+    index = {
+        "runs": [_run_entry(summary, run) for run in summary.runs],
+        "cases": {"/".join(key): case.about for key, case in summary.results.cases.items()},
+        "meanings": MEANINGS,
+        "violations": VIOLATIONS,
+    }
+    return json.dumps(index, separators=(",", ":")).encode()
+
+
+def _stands_out(text: str, runs: Sequence[Judged]) -> bool:
+    """Only where the cell's own text says what is wrong, so that no finding rests on its look."""
+    verdicts = {run.verdict for run in runs if run.verdict in VIOLATIONS}
+    words = text.replace(",", " ").split()
+    marks = words[-1] if words and set(words[-1]) <= set(MARKS.values()) else ""
+    return bool(_ALARM.fullmatch(text)) or any(v in words or MARKS[v] in marks for v in verdicts)
+
+
+class _Cells:
+    """What the template needs to know of a cell."""
+
+    def __init__(self, summary: Summary) -> None:
+        self._summary = summary
+        self._numbers = {run.record.run: number for number, run in enumerate(summary.runs)}
+
+    def __call__(self, cell: Cell | str) -> dict[str, Any]:
+        text = plain(str(cell))
+        ids = cell.runs if isinstance(cell, Cell) and text else ()
+        numbers = [self._numbers[run] for run in ids if run in self._numbers]
+        runs = [self._summary.runs[number] for number in numbers]
+        first = next((run for run in runs if run.verdict in VIOLATIONS), runs[0] if runs else None)
+        looks = ["bad"] * (bool(runs) and _stands_out(text, runs)) + ["long"] * (len(text) > LONG_CELL)
+        return {
+            "text": text,
+            "looks": " ".join(looks),
+            "runs": " ".join(map(str, numbers)),
+            "href": f"#run={quote(first.record.run, safe='/:')}" if first else None,
+            "outside": self._summary.link(cell) if isinstance(cell, Link) else None,
+        }
+
+
+def page(
+    summary: Summary, stored: Mapping[str, bytes], caveats: Sequence[str], beside: Sequence[Table] = ()
+) -> str:
+    """`stored` holds each record file by its path. `beside` are the tables of a reference model."""
+    environment = Environment(
+        loader=PackageLoader("twice.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"plain": plain, "cell": _Cells(summary), "stem": file_stem}
+    manifest, runs = summary.results.manifest, summary.runs
+    tally = {verdict: sum(run.verdict == verdict for run in runs) for verdict in get_args(Verdict)}
+    sizes = [counted(len(runs), "run"), counted(len(manifest.subjects), "subject")]
+    (style, style_hash), (script, script_hash) = _asset("page.css"), _asset(*_SCRIPTS)
+    return environment.get_template("page.html").render(
+        lead=f"{' of '.join(sizes)}, made on {manifest.created[:10]}. {model_note(runs)}",
+        suites=", ".join(manifest.suites),
+        caveats=caveats,
+        sections=summary.sections | ({"The reference model": list(beside)} if beside else {}),
+        questions={f"Suite {name}": entry.definition.about for name, entry in manifest.suites.items()},
+        verdicts=[(v, n, MARKS.get(v), v in VIOLATIONS, MEANINGS[v]) for v, n in tally.items() if n],
+        index=_packed(_index(summary)),
+        stored={name: _packed(data) for name, data in stored.items()},
+        policy=f"default-src 'none'; style-src {style_hash}; script-src {script_hash}",
+        style=style,
+        script=script,
+    )
