@@ -79,13 +79,13 @@ MEASURES = {
 }
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def markdown_table(header: list[str], rows: list[list[str]]) -> str:
     cells = [[" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in rows]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *cells))
 
 
 def _words(column: str, meanings: dict[str, str]) -> str:
-    return _table([column, "meaning"], [[f"`{word}`", meaning] for word, meaning in meanings.items()])
+    return markdown_table([column, "meaning"], [[f"`{word}`", meaning] for word, meaning in meanings.items()])
 
 
 def _kind(field: Schema) -> str:
@@ -107,7 +107,7 @@ def _fields(model: Schema) -> str:
         plain = default not in (None, "") and not isinstance(default, dict | list)
         meaning = field.get("description", "") + f" Default: `{json.dumps(default)}`." * plain
         rows.append([f"`{name}`", _kind(field), "yes" * (name in model.get("required", ())), meaning])
-    return _table(["field", "type", "required", "meaning"], rows)
+    return markdown_table(["field", "type", "required", "meaning"], rows)
 
 
 def _inside(schema: Schema, model: object, found: dict[str, Schema], skip: str) -> dict[str, Schema]:
@@ -122,7 +122,7 @@ def _inside(schema: Schema, model: object, found: dict[str, Schema], skip: str) 
     return found
 
 
-def _models(schema: Schema, skip: str = "") -> Iterator[str]:
+def field_tables(schema: Schema, skip: str = "") -> Iterator[str]:
     yield _fields(schema)
     for name, model in _inside(schema, schema["properties"], {}, skip).items():
         yield from filter(None, (f"### {name}", model.get("description"), _fields(model)))
@@ -130,9 +130,9 @@ def _models(schema: Schema, skip: str = "") -> Iterator[str]:
 
 def dictionary(*, suites: bool = False) -> str:
     """With `suites`, it goes on into the fields of the suites that a manifest holds."""
-    blocks = ["# Data dictionary", _FILES, "## A run", *_models(line_schema())]
+    blocks = ["# Data dictionary", _FILES, "## A run", *field_tables(line_schema())]
     blocks += [_words("kind", EVENTS), "### Texts", _TEXTS]
-    blocks += ["## The manifest", *_models(manifest_schema(), "" if suites else "Suite")]
+    blocks += ["## The manifest", *field_tables(manifest_schema(), "" if suites else "Suite")]
     about = "`tables/runs.csv` has a row for each run: fields of its record, those of its world, and these."
     blocks += ["## Derived fields", about, _words("column", MEASURES), _words("verdict", VERDICTS)]
     return "\n\n".join(blocks) + "\n"

@@ -19,7 +19,7 @@ _TEXTS = {
 }
 
 
-def _as_stored(schema: Schema) -> Schema:
+def as_stored(schema: Schema) -> Schema:
     """A field with no value is left out, so none is null."""
     for model in (schema, *schema["$defs"].values()):
         for field in model.get("properties", {}).values():
@@ -32,12 +32,12 @@ def _as_stored(schema: Schema) -> Schema:
 
 
 def manifest_schema() -> Schema:
-    return _as_stored(Manifest.model_json_schema(mode="serialization"))
+    return as_stored(Manifest.model_json_schema(mode="serialization"))
 
 
 def line_schema() -> Schema:
     """Of one line of a file of records, as `records.lines` writes it."""
-    schema = _as_stored(RunRecord.model_json_schema(mode="serialization"))
+    schema = as_stored(RunRecord.model_json_schema(mode="serialization"))
     event = schema["$defs"]["Event"]["properties"]
     for name, form in (("headers", "the text that is their JSON"), ("body", "its text")):
         event[name] = _NUMBER | {

@@ -1,0 +1,90 @@
+"""Writes docs/reference/ from the definitions that run: the commands, and the models of the files."""
+
+import argparse
+import inspect
+import pkgutil
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import typer
+from pydantic import BaseModel
+
+from twice.archive.dictionary import dictionary, field_tables, markdown_table
+from twice.archive.schema import as_stored
+from twice.cli import build, command_names
+from twice.spec import worlds
+from twice.spec.bundled import ROOT
+from twice.spec.config import Config
+from twice.spec.subject import Framework
+from twice.spec.suite import Suite
+
+FOLDER = ROOT / "docs/reference"
+NOTE = "<!-- Written by tools/build_reference.py from the code. -->"
+
+
+def _parameter(parameter: Any) -> list[str]:
+    value = parameter.metavar or "|".join(getattr(parameter.type, "choices", ()))
+    names = ", ".join(sorted(parameter.opts, key=len)) if parameter.param_type_name == "option" else ""
+    notes = [
+        parameter.help or "",
+        "Required." * bool(names and parameter.required),
+        f"Default: `{parameter.default}`." * bool(parameter.default),
+        "May be repeated." * parameter.multiple,
+    ]
+    return [f"`{f'{names} {value}'.strip()}`", " ".join(notes)]
+
+
+def commands() -> Iterator[str]:
+    yield "# Commands"
+    yield "The [exit codes](../method.md#exit-codes) are the same for all."
+    group: Any = typer.main.get_command(build(command_names()))
+    for name, command in group.commands.items():
+        yield f"## twice {name}"
+        yield inspect.cleandoc(command.help)
+        if command.params:
+            yield markdown_table(["argument", "meaning"], list(map(_parameter, command.params)))
+
+
+def _keys(model: type[BaseModel]) -> Iterator[str]:
+    return field_tables(as_stored({"$defs": {}} | model.model_json_schema()))
+
+
+def cases() -> Iterator[str]:
+    yield "# The keys of a suite"
+    yield "[Writing cases](../cases.md) has an example. A list of tables is written `[[case]]`."
+    yield from _keys(Suite)
+    for world in pkgutil.iter_modules(worlds.__path__):
+        if (setup := worlds.setup_model(world.name)).model_fields:
+            yield f"## `setup` in the world `{world.name}`"
+            yield from _keys(setup)
+
+
+def pages() -> dict[str, str]:
+    blocks = {
+        "commands": list(commands()),
+        "cases": list(cases()),
+        "framework-toml": ["# The keys of framework.toml", *_keys(Framework)],
+        "twice-toml": ["# The keys of twice.toml", *_keys(Config)],
+        "records": [dictionary().rstrip()],
+    }
+    return {f"{name}.md": "\n\n".join([NOTE, *page]) + "\n" for name, page in blocks.items()}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="write nothing, and fail if a page is stale")
+    check = parser.parse_args().check
+    for name, text in pages().items():
+        path = FOLDER / name
+        if not check:
+            FOLDER.mkdir(exist_ok=True)
+            path.write_bytes(text.encode())
+        elif not path.exists() or path.read_text("utf-8") != text:
+            print(f"{path.relative_to(ROOT)} is stale. Run tools/build_reference.py.", file=sys.stderr)
+            return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
