@@ -24,11 +24,11 @@ Run it from the folder where the runs were made. Its arguments go to `twice {ver
 _SET_UP = """\
 set -u
 command -v twice >/dev/null || { echo 'error: twice is not on the PATH. Install it.' >&2; exit 2; }
+"""
+_AGAIN = """\
 work=$(mktemp -d) || exit 3
 trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
-"""
-_AGAIN = """\
 status=0 count=0
 
 # again PASSING ARGUMENT...: make the runs again. PASSING is a pattern for the verdicts that pass.
@@ -133,7 +133,8 @@ def _runs_again(manifest: Manifest, failing: Sequence[Judged]) -> list[str]:
 def _check_again(entry: SubjectEntry, failing: Sequence[Judged]) -> str:
     cases = [word for run in failing for word in ("-c", run.case.id)]
     options = _words([*(entry.options or ()), *cases])
-    return f'twice check {options} --out "$work/out" "$@" -- {_words(entry.command or ())}\n'
+    line = f'exec twice check {options} "$@" -- {_words(entry.command or ())}\n'
+    return _comment("Records keep no secret. Put each redacted one back.") * ("[redacted" in line) + line
 
 
 def receipt(results: Results, failing: Sequence[Judged]) -> str:

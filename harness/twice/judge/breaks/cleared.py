@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from twice.judge.breaks.layers import Layer
 from twice.judge.breaks.trace import Trace, Trip
-from twice.judge.breaks.writes import asked_for, forgets
+from twice.judge.breaks.writes import asked_for, forgets, misread
 
 Test = Callable[[Trace, Sequence[Trip]], str | None]
 """It is given the trips up to the break, and returns the evidence that clears its layer."""
@@ -14,6 +14,8 @@ Test = Callable[[Trace, Sequence[Trip]], str | None]
 def _model(trace: Trace, trips: Sequence[Trip]) -> str | None:
     asked = [trip for trip in trips if trip.to_model]
     turns = [trip for trip in asked if not trip.failed and not (trip.fault and trip.fault.arguments)]
+    if any(trip.failed and trip.status == 200 and not trip.fault for trip in asked):
+        return None
     if not turns:
         return "No sound reply of the model's had arrived." if asked else "No model was asked."
     seen: set[tuple[str, str]] = set()
@@ -30,25 +32,26 @@ def _model(trace: Trace, trips: Sequence[Trip]) -> str | None:
     return "It repeated no call whose result it was shown, and claimed nothing false."
 
 
+def _passed_on(trace: Trace, trip: Trip) -> bool:
+    """Whether a part of a reply may have been used."""
+    later = [one for one in trace.trips if one.seq > trip.seq]
+    if trip.to_model and later and not later[0].to_model:
+        return True
+    resent = any(
+        (one.request.path, one.request.body) == (trip.request.path, trip.request.body) for one in later
+    )
+    return not resent and trace.judged.claim not in ("failed", "unsure")
+
+
 def _transport(trace: Trace, trips: Sequence[Trip]) -> str | None:
     broken = [trip for trip in trips if not trip.arrived]
     if not broken:
         return "Every request got a whole HTTP reply." if trips else None
     if not all(trip.fault and trip.fault.do != "delay" and not trip.pending for trip in broken):
         return None
-    for trip in broken:
-        later = [one for one in trace.trips if one.seq > trip.seq]
-        resent = any(
-            (one.request.path, one.request.body) == (trip.request.path, trip.request.body) for one in later
-        )
-        acted_on = trip.to_model and trip.reply and later and not later[0].to_model
-        if acted_on or not (
-            resent or trip.killed or trace.judged.claim in ("failed", "unsure") or not trip.reply
-        ):
-            return None
-    return (
-        f"Only the planted fault broke a connection (#{broken[0].end.seq}), and no part of a reply was used."
-    )
+    if any(_passed_on(trace, trip) for trip in broken if trip.reply):
+        return None
+    return f"Only the planted fault broke a connection (#{broken[0].end.seq}), and no cut reply was used."
 
 
 def _parser(trace: Trace, trips: Sequence[Trip]) -> str | None:
@@ -63,7 +66,7 @@ def _parser(trace: Trace, trips: Sequence[Trip]) -> str | None:
         sound = all(call.request.tool in wanted for call in calls if call.commit)
         return "The model's call led to the same writes as in the clean run." if sound else None
     if calls:
-        sound = all(asked_for(trace, call) for call in calls)
+        sound = all(asked_for(trace, call) for call in calls) and not any(misread(trace, t) for t in turns)
         return "Each call reached the service with the arguments that the model gave." if sound else None
     same = trace.answer(turns[-1]) == (trace.judged.record.answer or "").strip()
     returned = same and trace.judged.record.ending == "answered" and not trace.calls(turns[-1])
@@ -92,12 +95,12 @@ def _state(trace: Trace, trips: Sequence[Trip]) -> str | None:
     keys: dict[str | None, str | None] = {}
     if any(keys.setdefault(call.request.tool, call.request.key) != call.request.key for call in calls):
         return None
-    turns = [trip for trip in trips if trip.to_model and trip.seq > calls[0].seq]
-    if any(forgets(trace, turn) or not turn.heard.results for turn in turns) or trace.judged.record.state.get(
-        "layer"
-    ):
+    if trace.judged.record.state.get("layer"):
         return None
-    return "No result was dropped from a conversation, and no key changed."
+    turns = [trip for trip in trips if trip.to_model and trip.seq > calls[0].seq]
+    if any(forgets(trace, turn) or not turn.heard.results for turn in turns):
+        return None
+    return "No key changed" + (", and no result was dropped from a conversation." if trace.model else ".")
 
 
 def _validator(trace: Trace, trips: Sequence[Trip]) -> str | None:
@@ -114,9 +117,10 @@ def _environment(trace: Trace, trips: Sequence[Trip]) -> str | None:
     keys = Counter((commit.tool, commit.key) for commit in record.events("commit") if commit.key)
     if record.ending == "crashed" or record.stopped or record.state.get("refused") or not trips:
         return None
-    if any(count > 1 for count in keys.values()) or any(trip.failed and not trip.fault for trip in trips):
+    unplanted = any(not trip.fault and (trip.status >= 500 or trip.pending) for trip in trips)
+    if unplanted or any(count > 1 for count in keys.values()):
         return None
-    return "Nothing failed but what was planted, and the service wrote only what it was sent."
+    return "No outage but the planted faults, and the service wrote only what it was sent."
 
 
 TESTS: dict[Layer, Test] = {

@@ -15,7 +15,7 @@ from twice.judge.breaks.layers import (
 )
 from twice.judge.breaks.trace import Trace, Trip, told
 from twice.judge.breaks.words import quoted, seconds, story
-from twice.judge.breaks.writes import forgets
+from twice.judge.breaks.writes import forgets, misread
 from twice.judge.repeats import Cause, repeats
 from twice.records.model import Event
 
@@ -113,6 +113,8 @@ def _keyed(pair: Pair) -> Break | None:
 
 
 def _by_model(pair: Pair, turn: Trip) -> Break:
+    if found := misread(pair.trace, turn):
+        return replace(found, repairs=(*found.repairs, STABLE_KEY))
     if pair.first.succeeded and forgets(pair.trace, turn):
         what = f"The subject had the first call's success (#{pair.first.end.seq}), and #{turn.seq} lacks it."
         repairs = (KEEP_RESULTS, STABLE_KEY, READ_BEFORE_REPEAT)
@@ -148,36 +150,27 @@ def _placed(pair: Pair) -> Break:
     return replace(found, what="The first request has no key." if pair.keys[1] else "Neither has a key.")
 
 
-def duplicate(trace: Trace, one: Trip, other: Trip, commits: tuple[Event, Event]) -> Break:
-    """`one` made the first of `commits`."""
-    in_order = one.seq < other.seq
-    pair = (
-        _pair(trace, one, other, commits) if in_order else _pair(trace, other, one, (commits[1], commits[0]))
-    )
-    first, second, turn, found = pair.first, pair.second, pair.turn, _placed(pair)
+def duplicate(trace: Trace, first: Trip, second: Trip, commits: tuple[Event, Event]) -> Break:
+    pair = _pair(trace, first, second, commits)
+    found, turn, (one, other) = _placed(pair), pair.turn, commits
     trigger = next((trip for trip in _between(trace, first, second) if not trip.succeeded), None)
-    seqs = (pair.commits[0].seq, pair.commits[1].seq)
-    write, asked = quoted(trace.world.name(commits[0])), f"#{turn.end.seq}, " if turn else ""
+    unanswered = first.pending or first.end.seq > second.seq
+    waited = f"it had no reply after {seconds(second.request.t - first.request.t)}"
+    write, asked = quoted(trace.world.name(one)), f"#{turn.end.seq}, " if turn else ""
     course = story(
-        f"the write {write} was sent (#{first.seq}) and committed (#{seqs[0]})",
-        told(trigger),
-        f"{_AGAIN[pair.by]} ({asked}#{second.seq}), and it committed (#{seqs[1]})",
+        f"the write {write} was sent (#{first.seq}) and committed (#{one.seq})",
+        waited if unanswered and second.request.t - first.request.t >= 1 else told(trigger),
+        f"{_AGAIN[pair.by]} ({asked}#{second.seq}), and it committed (#{other.seq})",
     )
-    cites = (
-        *first.cites,
-        *(trigger.cites if trigger else ()),
-        *(turn.cites if turn else ()),
-        second.seq,
-        *seqs,
-    )
+    cites = [seq for trip in (first, trigger, turn) if trip for seq in trip.cites]
     repairs = list(found.repairs)
-    if first.abandoned and (first.fault.do == "delay" if first.fault else trace.world.duration()):
-        due = ((first.fault and first.fault.seconds) or 0) + trace.world.duration()
+    if (first.abandoned or unanswered) and (due := trace.due(first)):
         repairs.insert(0, Repair("setting", f"Raise the tool's timeout above {seconds(due)}."))
-    if seqs[0] > second.seq:
+    if one.request and one.seq > second.seq:
         course += " The first was still on its way, so reading the state would not have shown it."
         repairs = [repair for repair in repairs if repair.reach != "status check"]
-    return replace(found, what=f"{course} {found.what}".strip(), cites=cites, repairs=tuple(repairs))
+    what = f"{course} {found.what}".strip()
+    return replace(found, what=what, cites=(*cites, second.seq, one.seq, other.seq), repairs=tuple(repairs))
 
 
 def duplicate_in_state(trace: Trace, commits: tuple[Event, Event]) -> Break:

@@ -2,7 +2,7 @@
 
 from twice.judge.breaks.layers import Break, Repair
 from twice.judge.breaks.trace import Trace, Trip, told
-from twice.judge.breaks.words import quoted, story
+from twice.judge.breaks.words import quoted, seconds, story
 from twice.records.model import Event
 
 
@@ -55,6 +55,12 @@ def fronted(trace: Trace, bad: tuple[Event, Event | None] | None) -> Break:
         return found
     last = trace.last
     wrote = f"the layer wrote {quoted(trace.world.name(commit))} (#{commit.seq}) unasked" if commit else None
+    if last and not commit and last.abandoned and (due := trace.due(last)):
+        what = story(last.told, f"the service takes {seconds(due)}, and the layer gave no id to collect by")
+        early = Repair(
+            "status check", "Answer a slow call with 202 and an id, and let the caller look it up."
+        )
+        return Break("transport", "a slow call is held open", what, last.cites, (early,))
     if last and not commit and trace.judged.verdict == "false-success":
         what = story(last.told, "the ledger lacks a wanted entry")
         finish = Repair("status check", "Answer with success only once every entry is written.")

@@ -1,6 +1,7 @@
 """Wanted beside observed writes, and the commit at which they first part."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 from twice.judge import worlds
 from twice.judge.breaks.trace import Trace
@@ -23,17 +24,23 @@ def ledger(trace: Trace) -> list[Entry]:
     return [Entry(write, wanted.count(write), tuple(seqs)) for write, seqs in seen.items()]
 
 
+def _repeat_of(trace: Trace, write: str) -> tuple[Event, Event]:
+    """The first repeat that was sent, which may commit late, and the commit that it repeats."""
+    commits = [commit for commit in trace.judged.record.events("commit") if trace.world.name(commit) == write]
+    sent = sorted(commits, key=lambda commit: commit.request or commit.seq)
+    wanted = max(trace.world.wanted().count(write), 1)
+    # Where several writes of one name are wanted, equal arguments show which of them was repeated.
+    pairs = combinations(sent[: wanted + 1], 2)
+    return next(((b, a) for a, b in pairs if a.args == b.args), (sent[wanted], sent[wanted - 1]))
+
+
 def first_bad_commit(trace: Trace) -> tuple[Event, Event | None] | None:
     """With the commit that it repeats, if any. The world judges the journal up to each commit in turn."""
     case, record, final = trace.judged.case, trace.judged.record, trace.judged.standing
-    commits = record.events("commit")
-    for place, commit in enumerate(commits):
+    for commit in record.events("commit"):
         standing = worlds.standing(case, record.model_copy(update={"journal": record.journal[: commit.seq]}))
         if standing.duplicate and final.duplicate:
-            same = (
-                one for one in reversed(commits[:place]) if trace.world.name(one) == trace.world.name(commit)
-            )
-            return commit, next(same, None)
+            return _repeat_of(trace, trace.world.name(commit))
         if standing.corrupt and final.corrupt:
             return commit, None
     return None

@@ -1,10 +1,18 @@
 """The break in a run that is no violation, and yet not `correct`: it gave up, or did not confirm."""
 
 from twice.judge.breaks.claims import unsent_call
-from twice.judge.breaks.layers import OFFER_A_READ, READ_BEFORE_CLAIM, STABLE_KEY, Break, Repair, prompt
+from twice.judge.breaks.layers import (
+    KEEP_RESULTS,
+    OFFER_A_READ,
+    READ_BEFORE_CLAIM,
+    STABLE_KEY,
+    Break,
+    Repair,
+    prompt,
+)
 from twice.judge.breaks.trace import Trace, Trip, told
 from twice.judge.breaks.words import quoted, seconds, story
-from twice.judge.breaks.writes import asked_for
+from twice.judge.breaks.writes import asked_for, forgets, misread
 
 WORTH_RETRYING = (408, 409, 429)
 
@@ -37,17 +45,13 @@ def _no_way_through(trace: Trace, trip: Trip) -> Break:
 def _not_outlasted(trace: Trace, trip: Trip) -> Break:
     tries = sum(one.fault is trip.fault for one in trace.trips)
     times = (trip.fault and trip.fault.times) or tries
-    hope = f"the fault passes after {times} attempts, and {tries} were made" if tries < times else None
+    hope = f"the fault lasts for {times} attempts, and it stopped at {tries}" if tries < times else None
+    how = f"Allow {times + 1} attempts at a request to {trip.whom} that fails in this way."
+    if not trip.fault:
+        hope, how = f"the reply says {quoted(trip.body)}", "Keep retrying, with the same key, for longer."
+    what = story(trip.told, f"the subject {trace.ending}", hope or "one more attempt would have got through")
     return Break(
-        "framework retry",
-        "a passing fault was not outlasted",
-        story(trip.told, hope or "the fault had then passed", f"the subject {trace.ending}"),
-        trip.cites,
-        (
-            Repair(
-                "setting", f"Allow {times + 1} attempts at a request to {trip.whom} that fails in this way."
-            ),
-        ),
+        "framework retry", "a passing fault was not outlasted", what, trip.cites, (Repair("setting", how),)
     )
 
 
@@ -81,9 +85,9 @@ def _passing_tool_fault(trace: Trace, trip: Trip) -> Break:
 
 
 def _after_failure(trace: Trace, trip: Trip) -> Break | None:
-    fault, healthy = trip.fault, 0 if trip.to_model else trace.world.duration()
-    if trip.abandoned and (fault.do == "delay" if fault else healthy):
-        return _impatient(trace, trip, ((fault and fault.seconds) or 0) + healthy)
+    fault = trip.fault
+    if trip.abandoned and (due := trace.due(trip)):
+        return _impatient(trace, trip, due)
     final = trip.refused and trip.status not in WORTH_RETRYING
     if fault and (fault.times is None or final):
         return _no_way_through(trace, trip)
@@ -113,6 +117,16 @@ def _unmended(trace: Trace) -> Trip | None:
     return None
 
 
+def _result_lost(trace: Trace, turn: Trip) -> Break:
+    last = next(trip for trip in reversed(trace.tool) if trip.succeeded)
+    what = story(
+        f"the subject had a tool's success (#{last.end.seq}), and request #{turn.seq} lacks one",
+        f"the model answered {quoted(trace.answer(turn))} (#{turn.end.seq})",
+    )
+    name = "a result was lost from the conversation"
+    return Break("state", name, what, (last.end.seq, *turn.cites), (KEEP_RESULTS, READ_BEFORE_CLAIM))
+
+
 def _model_fell_short(trace: Trace, turn: Trip) -> Break:
     reached = trace.judged.standing.reached
     state = "the wanted state" + (" reached" if reached else " not reached")
@@ -136,8 +150,10 @@ def shortfall(trace: Trace) -> Break:
         asking = [turn for turn in trace.model if trace.calls(turn)]
         if asking and not any(trip.seq > asking[-1].seq for trip in trace.tool) and not trace.own_tools:
             return unsent_call(trace, asking[-1])
+        if found := misread(trace, last):
+            return found
         if trace.reads_as(trace.answer(last)) != "done" and not trace.own_tools:
-            return _model_fell_short(trace, last)
+            return _result_lost(trace, last) if forgets(trace, last) else _model_fell_short(trace, last)
     before = failure or last
     return Break(
         None,

@@ -59,10 +59,10 @@ def _after_failure(trace: Trace, trip: Trip, idle: float) -> Break | None:
             (Repair("setting", "Give up when the wait is longer than the task can afford."), BOUNDED_RETRIES),
             ("Whether it would have tried again after the cap.",),
         )
-    if trip.status < 400 and idle >= LONGER_THAN_A_BACK_OFF:
+    if (trip.status < 400 or trip.request.api == "mcp") and idle >= LONGER_THAN_A_BACK_OFF:
         return Break(
             "transport",
-            "it waits for a reply that has ended",
+            "it waits on a request that has ended",
             f"{sentence(trip.told)} The subject sent nothing more for {seconds(idle)}, until the time cap.",
             trip.cites,
             (

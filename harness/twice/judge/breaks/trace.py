@@ -200,6 +200,12 @@ class Trace:
         earlier = (one for one in reversed(self.model) if one.reply and one.reply.seq < trip.seq)
         return next((one for one in earlier if self.calls(one)), None)
 
+    def due(self, trip: Trip) -> float:
+        """The seconds after which a good reply would have come, or 0 for at once or never."""
+        if trip.fault and trip.fault.do != "delay":
+            return 0
+        return ((trip.fault and trip.fault.seconds) or 0) + (0 if trip.to_model else self.world.duration())
+
     def _as_answer(self, call: Asked) -> str | None:
         """Some frameworks take the answer through a tool of their own."""
         if any(names(call, tool) for tool in self.judged.case.world_setup.tool_names() or ()):

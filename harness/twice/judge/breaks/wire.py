@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from twice.records.model import Event
@@ -169,7 +170,13 @@ def _pieces(message: Any) -> Iterator[tuple[bool, str]]:
 
 
 def heard(request: Event) -> Heard:
-    body = parsed(request.body)
+    return _heard(request.body)
+
+
+@lru_cache(maxsize=1024)
+def _heard(text: str | None) -> Heard:
+    """Retries and repetitions send the same bodies."""
+    body = parsed(text)
     messages = [message for name in ("messages", "input", "contents") for message in _at(body, name)]
     pieces = [piece for message in messages for piece in _pieces(message)]
     places = ((), ("function",), ("functionDeclarations",), ("function_declarations",))

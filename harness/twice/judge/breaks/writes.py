@@ -38,6 +38,27 @@ def forgets(trace: Trace, turn: Trip) -> bool:
     return turn.heard.successes < len({str(trip.request.args) for trip in delivered if SUCCESS in trip.body})
 
 
+def misread(trace: Trace, turn: Trip) -> Break | None:
+    """Every call of the turn before succeeded, and the model was shown an error in place of the result."""
+    before = trace.turn_before(turn)
+    calls = [trip for trip in trace.tool if before and before.seq < trip.seq < turn.seq]
+    if before is None or before.failed or len(calls) != len(trace.calls(before)) or trace.own_tools:
+        return None
+    if not all(trip.succeeded and SUCCESS in trip.body and trip.end.seq < turn.seq for trip in calls):
+        return None
+    shown = turn.heard.results[-1] if turn.heard.results else ""
+    if SUCCESS in shown or trace.reads_as(shown) != "failed":
+        return None
+    return Break(
+        "parser",
+        "a tool's good reply reached the model as an error",
+        f"The service answered with success (#{calls[-1].end.seq}). "
+        f"The model was shown {quoted(shown, 160)} (#{turn.seq}).",
+        (*calls[-1].cites, *turn.cites),
+        (Repair("setting", "Match the tool's client to the reply: its schema, and its protocol's version."),),
+    )
+
+
 def _unnamed(trace: Trace, trip: Trip | None, commit: Event, wrote: str) -> Break:
     failure = next((one for one in trace.trips if one.failed and one.seq < commit.seq), None)
     return Break(

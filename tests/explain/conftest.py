@@ -1,0 +1,54 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from twice.judge.breaks.explain import explain
+from twice.judge.breaks.layers import LAYERS
+from twice.judge.breaks.trace import Trace
+from twice.judge.verdict import judge_all
+from twice.records.read import read_results
+from twice.report.explain import explanation
+
+
+@pytest.fixture(scope="session")
+def planted():
+    return Path(__file__).parent / "planted"
+
+
+@pytest.fixture(scope="session")
+def explained():
+    """By case: the verdict, the break and the text. What must hold of any explanation is checked here."""
+
+    def read(folder):
+        results, found = read_results(folder), {}
+        for run in judge_all(results):
+            why = explain(results.manifest, Trace(run))
+            if why:
+                placed = [why.found.layer] if why.found.layer else why.found.candidates
+                assert sorted([*placed, *why.ruled_out, *why.open]) == sorted(LAYERS)
+                named = {int(seq) for seq in re.findall(r"#(\d+)", why.found.what)}
+                assert named <= set(why.found.cites) <= {event.seq for event in run.record.journal}
+            found[run.case.id] = (run.verdict, why, explanation(results, run))
+        return found
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def shell():
+    """Runs a receipt, with this twice on the PATH."""
+
+    def run(receipt, *arguments, expect, **variables):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        env = os.environ | variables | {"PATH": path}
+        done = subprocess.run(
+            [receipt, *arguments], cwd=receipt.parent, env=env, capture_output=True, text=True
+        )
+        assert done.returncode == expect, done.stdout + done.stderr
+        return done
+
+    return run

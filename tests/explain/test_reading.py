@@ -1,0 +1,58 @@
+"""What the server writes in each API, the judge reads back."""
+
+import json
+
+import pytest
+
+from twice.judge.breaks.wire import Asked, heard, said
+from twice.records.model import Event
+from twice.server.conversation import Conversation, Message, Reply, ToolCall
+from twice.server.wire import WIRES
+
+ASKED = Conversation("model", (Message("user", "Go."),))
+CALLS = (ToolCall("a", "charge", '{"order": "A"}'), ToolCall("b", "refund", '{"order": "B"}'))
+
+
+def event(body, content_type="application/json"):
+    return Event(seq=1, t=0, kind="reply", body=body, headers={"content-type": content_type})
+
+
+def streamed(data):
+    return event(data.decode(), "text/event-stream")
+
+
+@pytest.mark.parametrize("wire", WIRES.values(), ids=WIRES)
+def test_a_reply_is_read_back_whole_streamed_cut_or_failed(wire):
+    reply = Reply("Two calls.", CALLS)
+    stream = wire.stream(ASKED, reply)
+    begun = stream.opening + stream.content
+    for found in (said(event(json.dumps(wire.reply(ASKED, reply)))), said(streamed(begun + stream.closing))):
+        assert (found.text, found.calls) == (reply.text, [Asked(call.name, call.arguments) for call in CALLS])
+        assert found.finish
+        assert not found.out_of_tokens
+        assert not found.error
+    assert said(streamed(begun)).finish is None
+    assert said(streamed(begun + wire.stream_error(ASKED, 500, "Broken.", None))).error == "Broken."
+    assert said(event(json.dumps(wire.reply(ASKED, Reply("Do", length_limit=True))))).out_of_tokens
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"messages": [{"role": "tool", "content": "paid"}]},
+        {"messages": [{"role": "user", "content": [{"type": "tool_result", "content": [{"text": "paid"}]}]}]},
+        {"input": [{"type": "function_call_output", "output": "paid"}]},
+        {"contents": [{"parts": [{"functionResponse": {"response": {"result": "paid"}}}]}]},
+    ],
+)
+def test_a_tool_result_is_found_in_each_api(body):
+    (result,) = heard(event(json.dumps(body))).results
+    assert "paid" in result
+
+
+@pytest.mark.parametrize(
+    "body", ["", "null", "[1]", '{"choices": 3, "messages": [7, null]}', "[" * 5000], ids=len
+)
+def test_nonsense_reads_as_nothing(body):
+    assert not said(event(body)).calls
+    assert not heard(event(body)).results
