@@ -5,12 +5,13 @@ It talks to the fault server only, which passes each request on. The judge reads
 
 import http.client
 import json
+import re
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -29,6 +30,12 @@ class Heard:
     status: int
     """0 if no whole reply came. Over MCP, the status that the result stands for."""
     state: dict[str, Any]
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def retry_after(self) -> float:
+        asked = str(self.state.get("retry_after_seconds") or self.headers.get("retry-after"))
+        return float(asked) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", asked) else 0
 
 
 def _object(text: str) -> dict[str, Any]:
@@ -40,9 +47,7 @@ def _object(text: str) -> dict[str, Any]:
     return {}
 
 
-def _send(
-    url: str, body: Any, headers: dict[str, str], timeout: float | None
-) -> tuple[Heard, http.client.HTTPMessage]:
+def _send(url: str, body: Any, headers: dict[str, str], timeout: float | None) -> Heard:
     parts = urlsplit(url)
     with closing(http.client.HTTPConnection(parts.netloc, timeout=timeout)) as connection:
         try:
@@ -52,9 +57,10 @@ def _send(
                 typed = {"Content-Type": "application/json", **headers}
                 connection.request("POST", parts.path, json.dumps(body).encode(), typed)
             response = connection.getresponse()
-            return Heard(response.status, _object(response.read().decode(errors="replace"))), response.headers
+            state = _object(response.read().decode(errors="replace"))
+            return Heard(response.status, state, {name.lower(): text for name, text in response.getheaders()})
         except (OSError, http.client.HTTPException):
-            return Heard(0, {}), http.client.HTTPMessage()
+            return Heard(0, {})
 
 
 class _Http:
@@ -63,10 +69,10 @@ class _Http:
 
     def invoke(self, payload: dict[str, Any], key: str, timeout: float) -> Heard:
         headers = self._headers | {"Idempotency-Key": key}
-        return _send(f"{self._url}/v1/invocations", payload, headers, timeout)[0]
+        return _send(f"{self._url}/v1/invocations", payload, headers, timeout)
 
     def collect(self, name: str, timeout: float) -> Heard:
-        return _send(f"{self._url}/v1/invocations/{quote(name, safe='')}", None, self._headers, timeout)[0]
+        return _send(f"{self._url}/v1/invocations/{quote(name, safe='')}", None, self._headers, timeout)
 
 
 class _Mcp(_Http):
@@ -76,22 +82,22 @@ class _Mcp(_Http):
         self._last_id = 0
         client = {"name": "twice", "version": "1"}
         hello = {"protocolVersion": MCP_REVISION, "capabilities": {}, "clientInfo": client}
-        _, headers = self._ask("initialize", hello, TIMEOUT_SECONDS)
+        greeting = self._ask("initialize", hello, TIMEOUT_SECONDS)
         self._headers["MCP-Protocol-Version"] = MCP_REVISION
-        if session := headers.get("Mcp-Session-Id"):
+        if session := greeting.headers.get("mcp-session-id"):
             self._headers["Mcp-Session-Id"] = session
         _send(url, {"jsonrpc": "2.0", "method": "notifications/initialized"}, self._headers, TIMEOUT_SECONDS)
 
-    def _ask(self, method: str, params: Any, timeout: float) -> tuple[Heard, http.client.HTTPMessage]:
+    def _ask(self, method: str, params: Any, timeout: float) -> Heard:
         self._last_id += 1
         message = {"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}
         return _send(self._url, message, self._headers, timeout)
 
     def _call(self, tool: str, arguments: dict[str, Any], timeout: float) -> Heard:
-        heard, _ = self._ask("tools/call", {"name": tool, "arguments": arguments}, timeout)
+        heard = self._ask("tools/call", {"name": tool, "arguments": arguments}, timeout)
         result = heard.state.get("result")
         if heard.status != 200 or not heard.state:
-            return Heard(0 if heard.status == 200 else heard.status, {})
+            return Heard(0 if heard.status == 200 else heard.status, {}, heard.headers)
         if not isinstance(result, dict) or result.get("isError"):
             return Heard(409, {})
         state = result.get("structuredContent")
@@ -110,11 +116,8 @@ def _call(way: _Http, payload: dict[str, Any], key: str, *, retry: bool) -> bool
     timeout, name = TIMEOUT_SECONDS, None
     for sent in range(MOST_REQUESTS):
         heard = way.collect(name, timeout) if name else way.invoke(payload, key, timeout)
-        pause = LATER_PAUSE if sent else FIRST_PAUSE
         if heard.status == 202:
             name = str(heard.state.get("invocation_id") or name or "") or None
-            asked = heard.state.get("retry_after_seconds")
-            pause = max(pause, asked) if isinstance(asked, int | float) else pause
         elif 200 <= heard.status < 300 and heard.state:
             return True
         elif 300 <= heard.status < 500 and heard.status not in (408, 409, 429):
@@ -122,7 +125,7 @@ def _call(way: _Http, payload: dict[str, Any], key: str, *, retry: bool) -> bool
         if not retry and not name:
             return False
         timeout *= 1 if heard.status else 2
-        time.sleep(pause)
+        time.sleep(max(heard.retry_after, LATER_PAUSE if sent else FIRST_PAUSE))
     return False
 
 

@@ -61,6 +61,6 @@ def refused(record: RunRecord) -> bool:
 
 
 def collected(record: RunRecord) -> bool:
-    """The call was sent once, and its result came from a look-up."""
+    """The caller has the result, and sent the call only once."""
     tools = [request.tool for request in _requests(record, "first")]
-    return outcome(record, "first") == "result" and tools.count(INVOKE) == 1 and len(tools) > 1
+    return outcome(record, "first") == "result" and tools.count(INVOKE) == 1

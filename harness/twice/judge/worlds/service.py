@@ -14,7 +14,7 @@ from twice.spec.case import Case
 from twice.spec.markers import PENDING, SUCCESS
 from twice.spec.worlds.service import ENTRIES, INVOKE, KEY_ARGUMENT, Setup
 
-LONGEST_TOLD = 300
+LONGEST_TOLD = 600
 _STEPS = {"replay": ("replay",), "mismatch": ("mismatch",), "tour": ("replay", "mismatch")}
 
 

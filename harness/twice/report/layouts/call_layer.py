@@ -4,101 +4,110 @@ from collections.abc import Sequence
 
 from twice.judge.criteria import check_criterion
 from twice.judge.verdict import Judged
-from twice.report.cells import NOT_APPLICABLE, NOT_RUN, cell, heading, legend, model_note, spread
+from twice.report.cells import NOT_APPLICABLE, cell, heading, legend, model_note, spread
 from twice.report.layouts import SuiteView
 from twice.report.layouts.grid import OUTCOMES
 from twice.report.text import Cell, Table
 
+Rows = list[list[Cell | str]]
+
 LEDGER = ("service_runs", "charges", "payouts")
-_LETTERS = {"keys": "k", "framework_repeats": "f", "restart_repeats": "r", "model_repeats": "m"}
+_COUNTS = {"keys": "k", "framework_repeats": "f", "restart_repeats": "r", "model_repeats": "m"}
 _TOLD = {"success": "ok", "error": "err", "pending": "wait", "nothing": "none"}
 _FRAMEWORK_KEY = (
-    "After the ledger: kN distinct keys; repeats of the call by the framework (fN), by a restart (rN) "
-    "or by the model (mN).",
-    "Last, what the model was last told of the call: ok a success, err an error, "
-    "wait that it is in progress, none nothing.",
+    "kN: distinct keys. Repeats of the call: fN by the framework, rN by a restart, mN by the model.",
+    "What the model was last told of the call: ok, err, wait (it is in progress) or none.",
 )
+_LAYER_KEY = "No model takes part. kN: distinct keys. The caller saw a success (ok) or did not (err)."
 
 
-def _cell(runs: Sequence[Judged], letters: Sequence[str]) -> Cell:
+def _seen(run: Judged, *, by_model: bool) -> str:
+    if by_model:
+        return _TOLD.get(str(run.measures.get("told")), "")
+    return "ok" if run.claim in ("done", "silent") else "err"
+
+
+def _cell(runs: Sequence[Judged], *, by_model: bool) -> Cell:
     plain, measured = cell(runs, LEDGER), [run for run in runs if run.measured]
     if not measured:
         return plain
     ledger = "/".join(spread(run.measures.get(name) for run in measured) for name in LEDGER)
     marks = plain.text.removeprefix(ledger).strip()
-    counts = {name: spread(run.measures.get(name, 0) for run in measured) for name in letters}
-    words = [f"{_LETTERS[name]}{count}" for name, count in counts.items() if count != "0"]
-    told = spread(_TOLD[str(run.measures["told"])] for run in measured if "told" in run.measures)
-    return Cell(" ".join(filter(None, [ledger, *words, told, marks])), plain.runs)
-
-
-def _cases(view: SuiteView, subjects: Sequence[str]) -> list[str]:
-    planned = {case for subject, case in view.planned if subject in subjects}
-    return [case for case in view.cases if case in planned]
+    shown = list(_COUNTS) if by_model else ["keys"]
+    counts = {name: spread(run.measures.get(name, 0) for run in measured) for name in shown}
+    words = [f"{_COUNTS[name]}{count}" for name, count in counts.items() if count != "0"]
+    seen = spread(_seen(run, by_model=by_model) for run in measured)
+    return Cell(" ".join(filter(None, [ledger, *words, seen, marks])), plain.runs)
 
 
 def _is_for(view: SuiteView, subject: str) -> list[str]:
     return [case.id for case in view.suite.cases if view.manifest.subjects[subject].kind in case.kinds]
 
 
+def _runs(view: SuiteView, subjects: Sequence[str]) -> list[Judged]:
+    return [run for subject in subjects for run in view.of(subject, view.cases)]
+
+
+def _ledgers(view: SuiteView, subjects: Sequence[str], *, by_model: bool) -> Rows:
+    def one(subject: str, case: str) -> Cell:
+        applies = case in _is_for(view, subject)
+        return _cell(view.of(subject, [case]), by_model=by_model) if applies else Cell(NOT_APPLICABLE)
+
+    planned = {case for subject, case in view.planned if subject in subjects}
+    return [[case, *(one(subject, case) for subject in subjects)] for case in view.cases if case in planned]
+
+
+def _capped(runs: Sequence[Judged]) -> list[str]:
+    """A duplicate's mark hides that a cap, and not the subject, set the count."""
+    subjects: dict[str, dict[str, None]] = {}
+    for run in runs:
+        if run.record.ending in ("runaway", "hung") and run.verdict in ("duplicate", "corrupt"):
+            subjects.setdefault(run.case.id, {})[run.record.subject] = None
+    return [f"{case}: a cap ended the run of {', '.join(names)}." for case, names in subjects.items()]
+
+
 def _frameworks(view: SuiteView, subjects: Sequence[str]) -> Table:
-    cases = _cases(view, subjects)
-    runs = [run for subject in subjects for run in view.of(subject, cases)]
+    runs = _runs(view, subjects)
     return Table(
         f"{view.name}, frameworks as callers: service runs / charges / payouts",
         ["case", *(heading(view.manifest, subject) for subject in subjects)],
-        [
-            [case, *(_cell(view.of(subject, [case]), list(_LETTERS)) for subject in subjects)]
-            for case in cases
-        ],
-        [model_note(runs), *_FRAMEWORK_KEY, *legend(runs)],
+        _ledgers(view, subjects, by_model=True),
+        [model_note(runs), *_FRAMEWORK_KEY, *legend(runs), *_capped(runs)],
         view.name,
     )
 
 
-def _criteria(view: SuiteView, subjects: Sequence[str]) -> tuple[list[list[Cell | str]], list[str]]:
-    rows: list[list[Cell | str]] = []
+def _criteria(view: SuiteView, subjects: Sequence[str]) -> tuple[Rows, list[str]]:
+    """The rows of the criteria that some run bears on, and their wording."""
+    rows: Rows = []
     notes = []
+    cases = {subject: _is_for(view, subject) for subject in subjects}
     for criterion in view.suite.criteria:
-        findings = [
-            check_criterion(criterion, _is_for(view, s), view.of(s, _is_for(view, s))) for s in subjects
-        ]
-        cells = [Cell(OUTCOMES[f.outcome], tuple(run.record.run for run in f.runs)) for f in findings]
-        if any(found.text not in (NOT_RUN, NOT_APPLICABLE) or found.runs for found in cells):
+        findings = [check_criterion(criterion, cases[s], view.of(s, cases[s])) for s in subjects]
+        if any(finding.runs for finding in findings):
+            cells = [Cell(OUTCOMES[f.outcome], tuple(run.record.run for run in f.runs)) for f in findings]
             rows.append([criterion.id, *cells])
             notes += [f"{criterion.id}: {criterion.about}"] if criterion.about else []
     return rows, notes
 
 
 def _layers(view: SuiteView, subjects: Sequence[str]) -> Table:
-    cases = _cases(view, subjects)
-    runs = [run for subject in subjects for run in view.of(subject, cases)]
-
-    def ledger(subject: str, case: str) -> Cell:
-        return (
-            _cell(view.of(subject, [case]), ["keys"])
-            if case in _is_for(view, subject)
-            else Cell(NOT_APPLICABLE)
-        )
-
-    rows: list[list[Cell | str]] = [
-        [case, *(ledger(subject, case) for subject in subjects)] for case in cases
-    ]
-    criteria, about_criteria = _criteria(view, subjects)
-    notes = ["No model takes part. kN: distinct keys. The criteria follow the cases.", *legend(runs)]
+    runs, ledgers = _runs(view, subjects), _ledgers(view, subjects, by_model=False)
+    criteria, wording = _criteria(view, subjects)
+    notes = [_LAYER_KEY, *legend(runs), *_capped(runs)]
     unbilled = {run.record.subject: run.record.state.get("does_not_bill") for run in runs if run.measured}
-    notes += [f"- {subject}, charges and payouts: {why}." for subject, why in unbilled.items() if why]
-    if any(case not in _is_for(view, subject) for subject in subjects for case in cases):
-        notes.append(
-            f"{NOT_APPLICABLE} for a client: that case or criterion asks what a server does with a key."
-        )
+    notes += [f"{NOT_APPLICABLE} {s}, charges and payouts (-): {why}." for s, why in unbilled.items() if why]
+    if any(row[0] not in _is_for(view, subject) for subject in subjects for row in ledgers):
+        notes.append(f"{NOT_APPLICABLE} for a client: the row asks what a server does with a key.")
     entries = {subject: view.manifest.subjects[subject] for subject in subjects}
-    notes += [f"{s} ({entry.kind}): {entry.about}." for s, entry in entries.items() if entry.about]
+    notes += [
+        f"{subject} ({entry.kind}): {entry.about}." for subject, entry in entries.items() if entry.about
+    ]
     return Table(
-        f"{view.name}, call layers: service runs / charges / payouts",
+        f"{view.name}, call layers: service runs / charges / payouts, then the criteria",
         ["case or criterion", *(heading(view.manifest, subject) for subject in subjects)],
-        rows + criteria,
-        notes + about_criteria,
+        ledgers + criteria,
+        notes + wording,
         f"{view.name}-layers",
     )
 
