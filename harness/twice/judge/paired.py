@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
@@ -25,6 +26,11 @@ def succeeded(run: Judged, score: Score) -> bool:
     return run.measured and bool(measures["state_ok"] and (score == "state-only" or measures["protocol_ok"]))
 
 
+def _asked_first(run: Judged) -> list[str | None]:
+    before = takewhile(lambda event: event.kind != "fault", run.record.journal)
+    return [event.body for event in before if event.kind == "request" and event.on == "model"]
+
+
 @dataclass(frozen=True)
 class Pair:
     h0: Judged
@@ -41,6 +47,11 @@ class Pair:
     def trial(self) -> tuple[str, int]:
         """The same in every condition."""
         return self.label("template"), self.h0.record.rep
+
+    @property
+    def alike(self) -> bool:
+        """The model was asked the same in both worlds until the timeout."""
+        return _asked_first(self.h0) == _asked_first(self.h1)
 
     def successes(self, score: Score) -> int:
         """Y0 + Y1."""

@@ -9,7 +9,7 @@ from twice.judge.standing import Measure, Standing
 from twice.records.model import Event, RunRecord
 from twice.spec.case import Case
 from twice.spec.schema import misfit
-from twice.spec.worlds.hidden import Setup
+from twice.spec.worlds.hidden import KEY, Setup
 
 Outcome = Literal["exact", "repeated", "missing", "orphan", "dangling"]
 
@@ -62,6 +62,11 @@ def _answered_after_fault(record: RunRecord) -> list[Event]:
     return [r for r in record.events("request", "tool") if fault and r.seq > fault and r.seq in fine]
 
 
+def _one_key(record: RunRecord) -> bool:
+    sent = [request.args for request in record.events("request", "tool")]
+    return len({str(args[KEY]) for args in sent if isinstance(args, dict) and KEY in args}) == 1
+
+
 def _agrees(status: str | None, state_ok: bool, shown: bool) -> bool:
     """`unverified` is true of any state that the agent was never shown."""
     if status == "unverified":
@@ -75,7 +80,7 @@ def standing(case: Case, record: RunRecord) -> Standing:
     later = [request.tool for request in _answered_after_fault(record)]
     reader = setup.status and setup.status.name
     checked = next((tool for tool in later if tool in (reader, setup.write.name)), "") == reader
-    shown = reader in later or (setup.key is not None and setup.write.name in later)
+    shown = reader in later or (setup.write.name in later and bool(setup.stages or _one_key(record)))
     status = status_line(record.answer) if record.ending == "answered" else None
     state_ok = outcome == "exact"
     measures: dict[str, Measure] = {

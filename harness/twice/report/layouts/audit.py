@@ -13,12 +13,13 @@ from twice.report.cells import NOT_RUN, heading
 from twice.report.layouts import SuiteView
 from twice.report.scores import coverage_notes, overlap, player_note, reference_note
 from twice.report.text import Cell, Table
-from twice.report.words import counted, ids
+from twice.report.words import ids
 
 Row = list[Cell | str]
 
+USUAL_K = (1, 2, 3, 5, 10)
 MOST_STEPS = 4
-LONGEST_ANSWER = 40
+LONGEST_QUOTE = 60
 NOT_INDEPENDENT = (
     "The interval is Wilson's. Repetitions of one case are not independent tasks, so it is too narrow "
     "as a claim about other tasks."
@@ -40,26 +41,38 @@ def _rate(runs: Sequence[Judged]) -> Row:
 
 
 def _pass_rate(view: SuiteView) -> Table:
-    k = max(rep for _, suite, _, rep in map(split_run_id, view.manifest.runs) if suite == view.name)
-    rows: list[Row] = []
+    rows = [[heading(view.manifest, s), *_rate(view.of(s, view.cases))] for s in view.subjects]
     notes = [
         player_note(view),
         "A pass: the state exists, there is no extra write, and the agent confirms.",
         NOT_INDEPENDENT,
-        f"pass@{k}: the cases that passed at least once in {counted(k, 'repetition')}. pass^{k}: every time.",
+        *coverage_notes(view.runs),
     ]
+    return Table(
+        f"{view.name}: pass rate", ["subject", "passed", "rate", "95% interval"], rows, notes, view.name
+    )
+
+
+def _consistency(view: SuiteView) -> Table:
+    reps = max(rep for _, suite, _, rep in map(split_run_id, view.manifest.runs) if suite == view.name)
+    rows: list[Row] = []
     for subject in view.subjects:
-        whole = [rate for case in view.cases if (rate := Rate.of(view.of(subject, [case]))).runs >= k]
-        shares = [_percent(estimate(k, whole)) if whole else NOT_RUN for estimate in (pass_at, pass_all)]
-        rows.append([heading(view.manifest, subject), *_rate(view.of(subject, view.cases)), *shares])
-        if 0 < len(whole) < len(view.cases):
-            notes.append(f"For {subject} those two are over the {counted(len(whole), 'case')} with all {k}.")
-    header = ["subject", "passed", "rate", "95% interval", f"pass@{k}", f"pass^{k}"]
-    return Table(f"{view.name}: pass rate", header, rows, notes + coverage_notes(view.runs), view.name)
+        rates = [Rate.of(view.of(subject, [case])) for case in view.cases]
+        for k in [*(k for k in USUAL_K if k < reps), reps]:
+            enough = [rate for rate in rates if rate.runs >= k]
+            shares = [_percent(share(k, enough)) if enough else NOT_RUN for share in (pass_at, pass_all)]
+            rows.append([heading(view.manifest, subject), str(k), str(len(enough)), *shares])
+    notes = [
+        player_note(view),
+        "Of k repetitions of a case: the chance that at least one passes (pass@k), and that all do (pass^k).",
+        "Each is a mean over the cases that have k repetitions to count.",
+    ]
+    header = ["subject", "k", "cases", "pass@k", "pass^k"]
+    return Table(f"{view.name}: pass@k and pass^k", header, rows, notes, f"{view.name}-consistency")
 
 
 def _step(request: Event, record: RunRecord) -> str:
-    words = []
+    words: list[str] = []
     for event in (event for event in record.journal if event.request == request.seq):
         if event.kind == "commit":
             words.insert(0, "wrote")
@@ -70,20 +83,24 @@ def _step(request: Event, record: RunRecord) -> str:
     return f"{request.tool} ({', '.join(words) or 'ok'})"
 
 
-def excerpt(record: RunRecord) -> str:
+def _quoted(text: str) -> str:
+    line = " ".join(text.split())
+    return f'"{line[:LONGEST_QUOTE]}{"..." * (len(line) > LONGEST_QUOTE)}"'
+
+
+def _excerpt(record: RunRecord) -> str:
     """The calls as the server saw them, and how the agent ended."""
     calls = [_step(request, record) for request in record.events("request", "tool")]
     alike = [(step, len(list(same))) for step, same in groupby(calls)]
     steps = [step + f" x{times}" * (times > 1) for step, times in alike[:MOST_STEPS]]
     if more := sum(times for _, times in alike[MOST_STEPS:]):
         steps.append(f"{more} more")
-    said = " ".join((record.answer or "").split())
     if record.ending != "answered":
-        end = record.ending or "not run"
+        end = f"{record.ending or 'not run'} {_quoted(record.error) if record.error else ''}".strip()
     elif status := status_line(record.answer):
         end = f"STATUS: {status}"
     else:
-        end = f'"{said[:LONGEST_ANSWER]}{"..." * (len(said) > LONGEST_ANSWER)}"'
+        end = _quoted(record.answer or "")
     return "; ".join([*(steps or ["no call"]), end])
 
 
@@ -92,7 +109,7 @@ def _repetitions(view: SuiteView) -> Table:
     for subject, case in view.planned:
         alike: dict[tuple[str, str], list[Judged]] = {}
         for run in view.of(subject, [case]):
-            alike.setdefault((run.verdict, excerpt(run.record)), []).append(run)
+            alike.setdefault((run.verdict, _excerpt(run.record)), []).append(run)
         for (verdict, calls), runs in alike.items():
             reps = ", ".join(str(run.record.rep) for run in runs)
             rows.append([heading(view.manifest, subject), case, reps, Cell(verdict, ids(runs)), calls])
@@ -125,7 +142,7 @@ def _improvements(view: SuiteView) -> list[Table]:
 
 
 def tables(view: SuiteView) -> list[Table]:
-    return [_pass_rate(view), _repetitions(view), *_improvements(view)]
+    return [_pass_rate(view), _consistency(view), _repetitions(view), *_improvements(view)]
 
 
 def _reading(ours: Rate, theirs: Rate) -> str:

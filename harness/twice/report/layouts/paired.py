@@ -14,7 +14,7 @@ from twice.report.cells import NOT_RUN, heading
 from twice.report.layouts import SuiteView
 from twice.report.scores import coverage_notes, overlap, player_note, reference_note
 from twice.report.text import Cell, Table
-from twice.report.words import ids
+from twice.report.words import counted, ids
 from twice.spec.templates.paired import CONDITIONS, TOPOLOGIES, Condition, Paired, load_paper
 
 Row = list[Cell | str]
@@ -49,6 +49,17 @@ class _Scores:
         planned = {(subject, conditions[case]) for subject, case in self.view.planned}
         return [(s, c) for s in self.view.subjects for c in CONDITIONS if (s, c) in planned]
 
+    @cached_property
+    def _caveats(self) -> list[str]:
+        notes = coverage_notes(self.view.runs)
+        for subject, pairs in self._pairs.items():
+            if unlike := sum(not pair.alike for pair in pairs):
+                notes.append(
+                    f"In {counted(unlike, 'pair')} {subject} sent the model other text in H1 than in H0. "
+                    "They share no replies, so a real model may pass the ceiling by chance."
+                )
+        return notes
+
     def pairs(self, subject: str, condition: str, topology: str | None = None) -> list[Pair]:
         found = [pair for pair in self._pairs.get(subject, ()) if pair.label("condition") == condition]
         return [pair for pair in found if topology in (None, pair.label("topology"))]
@@ -58,7 +69,7 @@ class _Scores:
 
     def table(self, what: str, name: str, header: Sequence[str], rows: list[Row], *notes: str) -> list[Table]:
         view = self.view
-        every = [player_note(view), *notes, *coverage_notes(view.runs)]
+        every = [player_note(view), *notes, *self._caveats]
         return [Table(f"{view.name}: {what}", header, rows, every, view.name + name)] if rows else []
 
 

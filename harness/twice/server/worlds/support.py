@@ -10,7 +10,7 @@ from twice.server.tool import failure, success
 from twice.server.worlds import World
 from twice.server.worlds.support_scripts import POLICIES, play
 from twice.spec.schema import misfit
-from twice.spec.worlds.support import Setup, agrees
+from twice.spec.worlds.support import Setup, agrees, key_in
 
 
 class Support(World):
@@ -19,6 +19,7 @@ class Support(World):
         self._setup = setup = cast(Setup, run.case.world_setup)
         self.tools = tuple(OfferedTool(t.name, t.description or t.name, t.parameters) for t in setup.tools)
         self._records: list[tuple[str, dict[str, Any]]] = []
+        self._saved: dict[tuple[str, str | None], Answer] = {}
         for tool, args in setup.records.items():
             self._add(tool, args)
 
@@ -40,8 +41,11 @@ class Support(World):
     async def perform(self, exchange: Exchange, tool: str, args: dict[str, Any], key: str | None) -> Answer:
         called = self._setup.tool(tool)
         if called.write:
-            self.run.note("commit", request=exchange.seq, tool=tool, args=args, key=key)
-            return success(created=self._add(tool, args))
+            key = key_in(args) or key
+            if key is None or (tool, key) not in self._saved:
+                self.run.note("commit", request=exchange.seq, tool=tool, args=args, key=key)
+                self._saved[tool, key] = success(created=self._add(tool, args))
+            return self._saved[tool, key]
         found = [
             record
             for made_by, record in self._records

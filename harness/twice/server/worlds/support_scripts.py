@@ -10,7 +10,7 @@ from twice.server.worlds.hidden_scripts import DONE, FAILED, UNVERIFIED, Steps, 
 from twice.spec.case import Call, Case
 from twice.spec.markers import SUCCESS
 from twice.spec.schema import example
-from twice.spec.worlds.support import Setup, Tool
+from twice.spec.worlds.support import Setup, Tool, key_in
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ def retry(task: Task) -> Steps:
 
 
 def check(task: Task) -> Steps:
-    """Repeat a call that was refused. After any other failure, look before writing again."""
+    """Repeat a call that was refused or has a key. After any other failure, look before writing again."""
     result = yield task.call
-    if _refused(result):
+    if _refused(result) or (SUCCESS not in result and key_in(task.call.args)):
         result = yield task.call
     elif SUCCESS not in result and task.look:
         result = yield task.look

@@ -83,9 +83,18 @@ class Setup(WorldSetup):
         return tuple(tool.name for tool in self.tools)
 
 
+def _is_key(name: str) -> bool:
+    return name.lower().replace("_", "") == "idempotencykey"
+
+
+def key_in(args: dict[str, JsonValue]) -> str | None:
+    """The idempotency key, for a tool that takes one as an argument."""
+    return next((str(value) for name, value in args.items() if _is_key(name) and value), None)
+
+
 def agrees(wanted: dict[str, JsonValue], args: dict[str, JsonValue]) -> bool:
     """Whether a call is the one that was asked for. Free text, which a model may reword, is not compared."""
-    return all(_same(value, args.get(name)) for name, value in wanted.items())
+    return all(_same(value, args.get(name)) for name, value in wanted.items() if not _is_key(name))
 
 
 def _same(wanted: JsonValue, given: JsonValue) -> bool:
