@@ -3,6 +3,7 @@
     python tools/sample_telemetry.py sample.csv        (or .tsv, .jsonl, .json; add .gz to compress)
 
 Among 4,187 production executions are duplicate, internal, staging, id-less and unfinished events.
+examples/telemetry.csv is made with --every 40.
 """
 
 import argparse
@@ -102,6 +103,13 @@ def sample(seed: int = 0) -> list[Event]:
     return sorted(events, key=lambda event: event.timestamp)
 
 
+def thinned(events: list[Event], every: int) -> list[Event]:
+    """One execution in so many, with all its events. Those with no id are thinned by their task."""
+    names = [event.execution_id or event.task_id for event in events]
+    kept = set(list(dict.fromkeys(names))[::every])
+    return [event for name, event in zip(names, events, strict=True) if name in kept]
+
+
 def write(path: Path, events: Iterable[Event]) -> None:
     suffix = Path(path.name.removesuffix(".gz")).suffix
     opener = gzip.open if path.suffix == ".gz" else open
@@ -122,5 +130,6 @@ if __name__ == "__main__":
     parser.add_argument(
         "--seed", type=int, default=0, help="another seed gives other events, and the same totals"
     )
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="keep one execution in N")
     arguments = parser.parse_args()
-    write(arguments.file, sample(arguments.seed))
+    write(arguments.file, thinned(sample(arguments.seed), max(arguments.every, 1)))

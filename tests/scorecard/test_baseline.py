@@ -23,9 +23,15 @@ def test_a_change_of_mix_alone_is_no_change(card, mix):
     assert compared["layers"][0]["change"] == pytest.approx(-32 / 110)
     assert compared["same_mix"]["change"] == pytest.approx(0)
     assert compared["not_compared"] == [
-        "action new: not in the baseline",
-        "action gone: only in the baseline",
+        "action new (not in the baseline)",
+        "action gone (only in the baseline)",
     ]
+
+
+def test_a_baseline_that_holds_the_scored_period_is_warned_of(run, sample, tmp_path):
+    run(sample, "--until", "2026-08-09", "--out", tmp_path / "earlier.json")
+    assert "overlaps" in run(sample, "--since", "2026-08-10", "--baseline", sample).stderr
+    assert run(sample, "--since", "2026-08-10", "--baseline", tmp_path / "earlier.json").stderr == ""
 
 
 def test_the_interval_of_a_change_is_newcombes(card, mix):

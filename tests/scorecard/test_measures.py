@@ -124,6 +124,22 @@ def test_a_write_column_overrules_the_name(card, events):
     ]
 
 
+def test_a_write_that_timed_out_is_listed_though_a_later_attempt_ended_otherwise(run, card, events):
+    path = events(
+        f"{at('10:00:00')},a,send,failed,1,timeout",
+        f"{at('10:00:01')},a,send,success,1,",
+        f"{at('10:00:02')},b,send,retrying,1,connection_reset",
+        f"{at('10:00:03')},b,send,failed,1,rate_limited",
+        f"{at('10:00:04')},c,send,failed,1,rate_limited",
+        f"{at('10:00:05')},c,send,success,1,",
+    )
+    scored = card(path)
+    listed = [(call["execution_id"], call["ambiguous_attempt"]) for call in scored["ambiguous_writes"]]
+    assert listed == [("a", "timeout"), ("b", "connection_reset")]
+    assert [(row["category"], row["count"]) for row in scored["failures"]] == [("rate_limited", 1)]
+    assert "timeout, then success" in run(path).stdout
+
+
 def test_telemetry_fills_two_layers_each_with_its_own_denominator(sample_card):
     layers = {row["layer"]: (row["source"], row["passed"], row["total"]) for row in sample_card["layers"]}
     unmeasured = ("not measured", None, None)

@@ -73,7 +73,7 @@ REFUSED = {
     "no day": (timed("Aug 2026", *TIMES[1:]), "line 2: the timestamp"),
     "no such day": (timed("2026-02-30T10:00:00Z", *TIMES[1:]), "line 2: the timestamp"),
     "rounded epoch": (timed("1.78666E+12", *TIMES[1:]), "line 2: the timestamp"),
-    "no time": (timed(TIMES[0], "", TIMES[2]), "line 3: the timestamp '' is empty"),
+    "no time": (timed(TIMES[0], "", TIMES[2]), "line 3: the timestamp is empty"),
     "ambiguous comma": (CLEAN.replace("1234.5", '"1,234"'), "line 2: .*ambiguous.*--decimal"),
     "ambiguous point": (EUROPEAN.replace("1.234,5", "5"), "line 3: .*ambiguous.*--decimal"),
     "negative duration": (CLEAN.replace("2000", "-1"), "line 3: the duration '-1'"),

@@ -6,6 +6,8 @@ import duckdb
 import pandas
 import pytest
 
+from commands import ROOT
+
 
 def test_the_sample_gives_its_known_totals(sample_card):
     totals = {key: sample_card[key] for key in ("executions", "succeeded", "failed", "gate_failures")}
@@ -65,6 +67,11 @@ def test_shuffling_and_splitting_across_formats_changes_nothing(generator, card,
         generator.write(path, events[index :: len(paths)])
     duckdb.connect().execute(f"copy (from '{paths[-1]}') to '{tmp_path}/g.parquet'")
     assert card(*paths[:-1], tmp_path / "g.parquet") == sample_card
+
+
+def test_the_example_is_what_the_generator_writes(generator, tmp_path):
+    generator.write(tmp_path / "small.csv", generator.thinned(generator.sample(), 40))
+    assert (tmp_path / "small.csv").read_text() == (ROOT / "examples/telemetry.csv").read_text()
 
 
 def test_a_file_given_twice_counts_each_execution_once(card, sample, sample_card):

@@ -1,30 +1,11 @@
 """`twice scorecard`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-
-class Format(StrEnum):
-    TABLE = "table"
-    MARKDOWN = "markdown"
-    HTML = "html"
-    JSON = "json"
-
-
-class DateOrder(StrEnum):
-    DMY = "dmy"
-    MDY = "mdy"
-
-
-class Decimal(StrEnum):
-    POINT = "point"
-    COMMA = "comma"
-
-
-_BY_SUFFIX = {".md": Format.MARKDOWN, ".html": Format.HTML, ".htm": Format.HTML, ".json": Format.JSON}
+_BY_SUFFIX = {".md": "markdown", ".html": "html", ".htm": "html", ".json": "json"}
 
 
 def command(
@@ -35,8 +16,8 @@ def command(
         ),
     ],
     format_: Annotated[
-        Format | None,
-        typer.Option("--format", case_sensitive=False, help="Default: what --out's name says, else table."),
+        Literal["table", "markdown", "html", "json"] | None,
+        typer.Option("--format", help="Default: what --out's name says, else table."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
@@ -75,13 +56,18 @@ def command(
         str | None, typer.Option(metavar="ZONE", help="The zone of times that name none. Default: UTC.")
     ] = None,
     date_order: Annotated[
-        DateOrder | None, typer.Option(case_sensitive=False, help="How to read a date like 01/02/2026.")
+        Literal["dmy", "mdy"] | None, typer.Option(help="How to read a date like 01/02/2026.")
     ] = None,
     decimal: Annotated[
-        Decimal | None, typer.Option(case_sensitive=False, help="The decimal mark in a number like 1,234.")
+        Literal["point", "comma"] | None, typer.Option(help="The decimal mark in a number like 1,234.")
     ] = None,
 ) -> None:
-    """Score production tool-call telemetry, in five layers."""
+    """Score production tool-call telemetry, in five layers.
+
+    It reads CSV, TSV, JSON Lines, JSON and Parquet, gzipped or not, and PostHog and OpenTelemetry exports.
+    An event has a timestamp, execution_id, action, status and duration_ms, and may have an error_category,
+    environment, internal, integration and task_id.
+    """
     from dataclasses import replace
 
     from twice.scorecard import options, output
@@ -97,8 +83,8 @@ def command(
         since=options.bound("--since", since),
         until=options.bound("--until", until, end=True),
         zone=options.zone(timezone),
-        day_first=date_order is DateOrder.DMY if date_order else None,
-        decimal_mark={Decimal.POINT: ".", Decimal.COMMA: ","}[decimal] if decimal else None,
+        day_first=date_order == "dmy" if date_order else None,
+        decimal_mark={"point": ".", "comma": ","}[decimal] if decimal else None,
     )
     if out:
         output.check_target(out, [*files, *filter(None, [baseline])])
@@ -108,4 +94,4 @@ def command(
 
         card = replace(card, baseline=compare(card, read_baseline(baseline, chosen)))
     by_name = _BY_SUFFIX.get(out.suffix.lower()) if out else None
-    output.write(output.render(card, format_ or by_name or Format.TABLE), out)
+    output.write(output.render(card, format_ or by_name or "table"), out)

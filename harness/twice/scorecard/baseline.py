@@ -8,8 +8,9 @@ from pathlib import Path
 
 from twice.errors import TwiceError
 from twice.judge.stats import wilson
+from twice.progress import notice
 from twice.scorecard.card import FORMAT, Card, Change, Comparison, Outcome
-from twice.scorecard.layers import NOT_MEASURED
+from twice.scorecard.layers import NOT_MEASURED, TELEMETRY
 from twice.scorecard.options import Options
 from twice.scorecard.score import score
 
@@ -59,23 +60,25 @@ def compare(card: Card, baseline: Card) -> Comparison:
         if old is None or old.source == layer.source == NOT_MEASURED:
             continue
         if old.source != layer.source:
-            skipped.append(f"layer {layer.layer}: {old.source} in the baseline, {layer.source} now")
+            skipped.append(f"layer {layer.layer} ({old.source} in the baseline, {layer.source} now)")
         elif old.denominator != layer.denominator:
-            skipped.append(f"layer {layer.layer}: the baseline counts {old.denominator}")
+            skipped.append(f"layer {layer.layer} (the baseline counts {old.denominator})")
         else:
             layers.append(
                 _change(layer.layer, old.passed or 0, old.total or 0, layer.passed or 0, layer.total or 0)
             )
     if not any(change.name == "execution" for change in layers):
-        return Comparison(baseline.window, None, layers, [], [*skipped, "actions: the sources differ"])
+        return Comparison(baseline.window, None, layers, [], [*skipped, "actions (the sources differ)"])
 
+    if _overlap(card, baseline):
+        notice("warning: the baseline's period overlaps this one. Executions that are in both hide a change.")
     before = {row.name.casefold(): row for row in baseline.by_action}
     shared = [
         (before.pop(row.name.casefold()), row) for row in card.by_action if row.name.casefold() in before
     ]
     both = {new.name for _, new in shared}
-    skipped += [f"action {row.name}: not in the baseline" for row in card.by_action if row.name not in both]
-    skipped += [f"action {row.name}: only in the baseline" for row in before.values()]
+    skipped += [f"action {row.name} (not in the baseline)" for row in card.by_action if row.name not in both]
+    skipped += [f"action {row.name} (only in the baseline)" for row in before.values()]
     old_p95, p95 = ({row.action: row.successes.p95_s for row in one.latency} for one in (baseline, card))
     by_action = [
         replace(
@@ -86,6 +89,13 @@ def compare(card: Card, baseline: Card) -> Comparison:
         for old, new in shared
     ]
     return Comparison(baseline.window, _same_mix(shared, by_action), layers, by_action, skipped)
+
+
+def _overlap(*cards: Card) -> bool:
+    """Whether two periods of telemetry share any time. Windows are written so that they sort as text."""
+    ends = [card.window.removesuffix(" UTC").partition(" to ") for card in cards]
+    of_telemetry = any(layer.source == TELEMETRY for layer in cards[0].layers)
+    return of_telemetry and max(start for start, _, _ in ends) < min(end for _, _, end in ends)
 
 
 def _change(name: str, old_passed: int, old_total: int, passed: int, total: int) -> Change:

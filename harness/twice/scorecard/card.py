@@ -87,6 +87,8 @@ class Call:
     status: str
     category: str | None
     duration_s: float | None
+    ambiguous_attempt: str | None
+    """The category of an attempt whose outcome is not known, be it the last or an earlier one."""
 
 
 @dataclass(frozen=True)

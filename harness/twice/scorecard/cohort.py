@@ -11,13 +11,13 @@ from twice.scorecard.options import Options
 from twice.scorecard.read.events import Loader
 from twice.scorecard.read.labels import Label
 from twice.scorecard.read.times import microseconds
-from twice.scorecard.vocabulary import APPROVAL_REQUIRED, State, only_reads
+from twice.scorecard.vocabulary import APPROVAL_REQUIRED, Kind, State, only_reads
 
 UNNAMED = "(none)"
 _STAGES = {state: stage for stage, state in enumerate(State)}
 _COLUMNS = {
     **dict.fromkeys(("label", "rank", "stage", "action_number"), "integer"),
-    **dict.fromkeys(("terminal", "ok", "awaits", "retries", "write"), "boolean"),
+    **dict.fromkeys(("terminal", "ok", "awaits", "retries", "doubtful", "write"), "boolean"),
     **dict.fromkeys(("category", "kind", "action", "integration", "version"), "varchar"),
 }
 
@@ -102,7 +102,8 @@ def _store_labels(engine: Engine, numbers: Mapping[Label, int], kept: Counter[La
             (
                 *(numbers[label], rank, _STAGES[label.state or State.STARTED], places.get(action)),
                 *(label.state in (State.SUCCESS, State.FAILED), label.state is State.SUCCESS, awaits),
-                *(label.state in (State.RETRYING, State.FAILED) and not awaits, label.write),
+                *(label.state in (State.RETRYING, State.FAILED) and not awaits, label.kind is Kind.AMBIGUOUS),
+                label.write,
                 *(label.category or None, label.kind, action or None),
                 *(integrations[label.integration.casefold()] or None, label.version or None),
             )
@@ -127,6 +128,7 @@ def _make_executions(engine: Engine, options: Options) -> tuple[int, int, int, i
             max(moment) as seen, max(task) as task, min(action_number) < max(action_number) as shared,
             max(case when ok then moment end) as succeeded,
             min(case when awaits or retries then moment end) as held,
+            max(case when doubtful then rank end) as doubted,
             max(case when action is not null then rank end) as named,
             max(case when integration is not null then rank end) as placed
         from kept group by id
@@ -137,7 +139,7 @@ def _make_executions(engine: Engine, options: Options) -> tuple[int, int, int, i
         f"""
         create table executions as
         select id, last.moment as moment, nullif(last.ms, -1) / 1000 as seconds, task,
-            final.ok, final.category, final.kind, final.version, held < last.moment as was_held,
+            final.ok, final.category, final.kind, final.version, held < last.moment as was_held, doubted,
             coalesce(final.action, named.action, '{UNNAMED}') as action,
             coalesce(final.integration, placed.integration, '{UNNAMED}') as integration,
             coalesce(final.write, named.write) as write

@@ -1,6 +1,6 @@
 """The five layers. Each has a denominator of its own, so they are never merged into one rate."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from twice.scorecard.card import Failures, Layer, interval, share
@@ -42,7 +42,7 @@ def from_events(
             succeeded,
             succeeded + failed,
             "executions with a terminal event",
-            f"{unfinished:,} with no terminal event are left out",
+            f"executions are left out if unfinished ({unfinished:,})",
         )
     ]
     # If no failure has a known cause, the only calls left would be the successes, and the rate a false 100%.
@@ -54,14 +54,10 @@ def from_events(
                 known - rejected,
                 known,
                 "executions that succeeded or failed for a known cause",
-                f"{unknown:,} failures of unknown cause and {unfinished:,} unfinished are left out",
+                f"executions are left out if unfinished ({unfinished:,}) or of unknown cause ({unknown:,})",
             )
         )
     return layers
-
-
-def listed(names: Collection[str], most: int = 8) -> str:
-    return ", ".join(sorted(names)[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def five(measured: Sequence[Layer]) -> list[Layer]:

@@ -107,10 +107,12 @@ def waits(engine: Engine) -> tuple[Percentiles, Percentiles]:
 
 
 def _calls(engine: Engine, rest: str) -> list[Call]:
+    doubts = "(select rank as doubted, category as doubt from labels)"
     time = "strftime(make_timestamp(moment), '%Y-%m-%dT%H:%M:%SZ')"
     status = f"case when ok then '{State.SUCCESS}' else '{State.FAILED}' end"
     rows = engine.rows(
-        f"select id, {time}, action, {status}, category, round(seconds, 9) from executions {rest}"
+        f"select id, {time}, action, {status}, category, round(seconds, 9), doubt "
+        f"from executions left join {doubts} using (doubted) {rest}"
     )
     return [Call(*row) for row in rows]
 
@@ -120,9 +122,10 @@ def slowest(engine: Engine) -> list[Call]:
 
 
 def ambiguous_writes(engine: Engine) -> list[Call]:
+    """Whatever their end: a write that timed out, was sent again and succeeded may have been done twice."""
     return _calls(
         engine,
-        f"left join actions using (action) where not ok and kind = '{Kind.AMBIGUOUS}' "
+        "left join actions using (action) where doubted is not null "
         "and coalesce(write, not only_reads, true) order by moment, id",
     )
 

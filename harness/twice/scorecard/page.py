@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from twice.report.text import Table, plain
 from twice.scorecard import plots
 from twice.scorecard.card import Card
-from twice.scorecard.sections import SYNTHETIC, percent, seconds, sections, span
+from twice.scorecard.sections import caveat, percent, seconds, sections, span
 
 _FIGURE = re.compile(r"(?:[-+<>\d.,% s]|to|of)+")
 
@@ -37,7 +37,7 @@ def page(card: Card) -> str:
     }
     return environment.get_template("page.html").render(
         card=card,
-        synthetic=SYNTHETIC,
+        caveat=caveat(card),
         sections=sections(card),
         days=plots.day_plot(card),
         failures=plots.failure_bars(card),

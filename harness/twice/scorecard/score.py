@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from twice.errors import InconclusiveError, TwiceError
+from twice.report.words import counted, some
 from twice.scorecard import layers, measures
 from twice.scorecard.card import FORMAT, Card, Layer, interval, share
 from twice.scorecard.cohort import Cohort, cut
@@ -24,19 +25,22 @@ def score(
         raise TwiceError(
             f"{next(iter(own))}: results are never blended with telemetry. Give them as --bench."
         )
+    if own and bench:
+        raise TwiceError(f"--bench {bench}: is for telemetry, and {paths[0]} is results. Leave it out.")
     with open_engine() as engine:
         loader = Loader(engine, options)
         measured: list[Layer] = []
-        if own or bench:
+        if folders := {bench: _results_folder(bench) or bench} if bench else own:
+            # Telemetry alone is spared the time that it takes to import the judge.
             from twice.scorecard import results
+            from twice.scorecard.bench import layers_of
 
-            stored = {path: results.read(path, folder) for path, folder in own.items()}
-            for path in stored:
+            stored = {path: results.read(path, folder) for path, folder in folders.items()}
+            measured = layers_of(list(stored.values()), next(iter(stored)))
+            for path in own:
                 loader.load_events(path, results.events_of(stored[path]))
-            judged = (
-                [results.read(bench, _results_folder(bench) or bench)] if bench else list(stored.values())
-            )
-            measured = results.layers_of(judged, bench or paths[0])
+            if own and not loader.counts:
+                raise InconclusiveError(f"{paths[0]}: no run called a tool. Give it as --bench.")
         for path in () if own else paths:
             loader.load_file(path)
         if check_map and loader.unused:
@@ -73,7 +77,7 @@ def _why_empty(paths: Sequence[Path], cohort: Cohort) -> str:
         "in the window": "Widen --since and --until.",
     }.get(step.step, "Check the export, and name its columns with --map.")
     note = f" ({step.note})" if step.note else ""
-    dropped = f"The step '{step.step}' dropped the last {step.dropped:,} events{note}"
+    dropped = f"The step '{step.step}' dropped the last {counted(step.dropped, 'event')}{note}"
     return f"{where}: no execution is left. {dropped}. {advice}"
 
 
@@ -89,7 +93,7 @@ def _measure(
     retry_time, approval_wait = measures.waits(engine)
     tasks, tasks_with_a_failure = measures.tasks(engine)
     window, versions = measures.window(engine), measures.versions(engine)
-    evidence = layers.Evidence(layers.TELEMETRY, window, layers.listed(versions) or "not recorded")
+    evidence = layers.Evidence(layers.TELEMETRY, window, some(versions) or "not recorded")
     observed = [] if from_results else layers.from_events(evidence, succeeded, failures, cohort.unfinished)
     return Card(
         format=FORMAT,

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from twice.report.text import Table
-from twice.scorecard.card import Call, Card, Change, Comparison, Interval, Outcome, Percentiles
+from twice.scorecard.card import Call, Card, Change, Comparison, Interval, Layer, Outcome, Percentiles
 from twice.scorecard.cohort import UNNAMED
-from twice.scorecard.layers import NOT_MEASURED
+from twice.scorecard.layers import BENCHMARK, TELEMETRY
 from twice.scorecard.vocabulary import ADVICE
 
 TITLE = "Tool-call scorecard"
-SYNTHETIC = "Synthetic data: these events were generated, and describe no real system."
 NO_VALUE = "-"
 _OUTCOME = ("success", "executions", "succeeded", "95% interval")
 _PERCENTILES = ("timed", "p50", "p95", "p99")
@@ -39,10 +38,19 @@ def seconds(value: float | None) -> str:
     return NO_VALUE if value is None else f"{value:,.{3 if value < 1 else 2 if value < 100 else 0}f} s"
 
 
+def caveat(card: Card) -> str | None:
+    """For figures that are not of production."""
+    if not any(layer.source == TELEMETRY for layer in card.layers):
+        return "Benchmark results: faults were injected on purpose, so these rates are not production's."
+    if card.synthetic:
+        return "Synthetic data: these events were generated, and describe no real system."
+    return None
+
+
 def headline(card: Card) -> list[str]:
     gates = f" ({percent(card.gate_failures / card.failed)} of them)" if card.failed else ""
     return [
-        *([SYNTHETIC] if card.synthetic else []),
+        *filter(None, [caveat(card)]),
         f"{card.window}. Executions: {card.executions:,}.",
         f"Succeeded: {card.succeeded:,}, or {percent(card.success_rate)} "
         f"(95% interval {span(card.success_interval)}).",
@@ -62,9 +70,7 @@ def sections(card: Card) -> list[Section]:
         _failures(card),
         _latency(card),
         _review("slowest", "Slowest calls", card.slowest, "No execution has a duration."),
-        _review(
-            "ambiguous", "Ambiguous writes", card.ambiguous_writes, "No write ended in an ambiguous failure."
-        ),
+        _review("ambiguous", "Ambiguous writes", card.ambiguous_writes, "No write met an ambiguous failure."),
     ]
     return [section for section in found if section]
 
@@ -73,21 +79,30 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
     return Table("", header, rows)
 
 
+def _about(layers: Sequence[Layer], source: str) -> list[str]:
+    """What the layers of one source count. What they have in common is said once."""
+    rows = [row for row in layers if row.source == source]
+    if not rows:
+        return []
+    shared = len({row.missing_events for row in rows}) == 1
+    policies = [f" Missing events: {row.missing_events}." for row in rows]
+    return [
+        f"{source.capitalize()}: {rows[0].window}. Version: {rows[0].version}.{policies[0] * shared}",
+        *(
+            f"{row.layer.capitalize()} counts {row.denominator}.{policy * (not shared)}"
+            for row, policy in zip(rows, policies, strict=True)
+        ),
+    ]
+
+
 def _layers(card: Card) -> Section:
     rows = []
     for row in card.layers:
         passed = f"{row.passed:,} of {row.total:,}" if row.total else NO_VALUE
         rows.append((row.layer, percent(row.rate), row.source, passed, span(row.interval), row.question))
-    notes = [
-        f"{row.layer.capitalize()} counts {row.denominator}. Window: {row.window}. Version: {row.version}. "
-        f"Missing events: {row.missing_events}."
-        for row in card.layers
-        if row.total
-    ]
-    if any(row.source == NOT_MEASURED for row in card.layers):
-        notes.append(
-            "Telemetry cannot tell the layers that are not measured. --bench DIR fills them from results."
-        )
+    notes = [note for source in (TELEMETRY, BENCHMARK) for note in _about(card.layers, source)]
+    if not any(row.source == BENCHMARK for row in card.layers):
+        notes.append("--bench DIR fills the layers that are not measured, from results.")
     return Section(
         "layers",
         "Five layers",
@@ -148,9 +163,9 @@ def _days(card: Card) -> Section:
     summary = "No day is whole, so there is no daily range."
     if rates and volumes:
         summary = (
-            f"On whole days, success was {span((rates.min, rates.max))} "
+            f"On whole days with executions, success was {span((rates.min, rates.max))} "
             f"(median {percent(rates.median)}), "
-            f"and executions were {volumes.min:,} to {volumes.max:,} (median {volumes.median:,.10g})."
+            f"and the volume was {volumes.min:,} to {volumes.max:,} (median {volumes.median:,.10g})."
         )
     return Section("days", "By day", [summary, _table(("UTC day", *_OUTCOME), rows)])
 
@@ -193,9 +208,12 @@ def _latency(card: Card) -> Section:
     return Section("latency", "Latency", parts)
 
 
+def _ending(call: Call) -> str:
+    last = call.category or call.status
+    return last if call.ambiguous_attempt in (None, last) else f"{call.ambiguous_attempt}, then {last}"
+
+
 def _review(key: str, title: str, calls: Sequence[Call], if_none: str) -> Section:
-    rows = [
-        (c.execution_id, c.timestamp, c.action, c.category or c.status, seconds(c.duration_s)) for c in calls
-    ]
+    rows = [(c.execution_id, c.timestamp, c.action, _ending(c), seconds(c.duration_s)) for c in calls]
     table = _table(("execution", "ended", "action", "outcome", "duration"), rows)
     return Section(key, f"{title} ({len(calls):,})" if calls else title, [table if calls else if_none])

@@ -151,7 +151,7 @@ class Loader:
         renamed = [
             f"{column!r} as {field}"
             for field, column in found.items()
-            if columns.squash(column) != columns.squash(field) and field not in self._options.columns
+            if columns.leaf(column) != columns.squash(field) and field not in self._options.columns
         ]
         if renamed and not source.plain:
             notes.append(f"read {', '.join(renamed)}. Use --map FIELD=COLUMN to change that.")

@@ -42,7 +42,7 @@ def read_label(words: Mapping[str, str], has_id: bool, mixed: bool, options: Opt
             return Label()
         raise
     category = word(words.get("error_category", "")) or implied or vocabulary.UNCATEGORISED
-    if state is not State.FAILED:
+    if state not in (State.FAILED, State.RETRYING):
         category = ""
     return Label(
         state=state,

@@ -62,7 +62,7 @@ def read_rest(engine: Engine, options: Options) -> bool:
             if moment.tzinfo is None:
                 moment, zoneless = _localise(moment, options.zone or UTC), True
         except ValueError as error:
-            raise BadValueError(place, f"the timestamp {shown(text or '')} {error}") from None
+            raise BadValueError(place, f"the timestamp {f'{shown(text)} ' if text else ''}{error}") from None
         read.append((text, microseconds(moment)))
     engine.store("times", {"text": "varchar", "moment": "bigint"}, read)
     engine.rows("update raw set moment = times.moment from times where time_text = times.text")
