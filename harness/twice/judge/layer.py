@@ -14,7 +14,7 @@ def _requests(record: RunRecord, step: str) -> list[Event]:
     return [r for r in record.events("request", "tool") if (r.headers or {}).get("twice-step") == step]
 
 
-def _status(request: Event, reply: Event) -> int:
+def status_of(request: Event, reply: Event) -> int:
     """Over MCP, the status that the result stands for."""
     if request.api != "mcp" or reply.status != 200:
         return reply.status or 500
@@ -34,7 +34,7 @@ def outcome(record: RunRecord, step: str) -> Outcome:
     reply = next((r for r in record.events("reply") if requests and r.request == requests[-1].seq), None)
     if reply is None:
         return "no reply"
-    status = _status(requests[-1], reply)
+    status = status_of(requests[-1], reply)
     if status == 202:
         return "pending"
     if status >= 300:

@@ -63,7 +63,7 @@ def answer_other(exchange: Exchange, tools: Sequence[OfferedTool]) -> Answer:
     match message["method"]:
         case "initialize":
             asked = _params(message).get("protocolVersion")
-            greeting = {
+            greeting: dict[str, Any] = {
                 "protocolVersion": asked if asked in REVISIONS else REVISIONS[-1],
                 "capabilities": {"tools": {}},
                 "serverInfo": {"name": "service", "version": __version__},

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import re
+from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,7 +54,7 @@ class Contract:
         self._by_key: dict[str, _Invocation] = {}
         self._by_id: dict[str, _Invocation] = {}
 
-    def _task(self, work: Any) -> asyncio.Task[Any]:
+    def _task(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         task = asyncio.ensure_future(work)
         self._run.tasks.add(task)
         task.add_done_callback(self._run.tasks.discard)

@@ -70,7 +70,7 @@ class Service(World):
             world |= {"upstream": f"{url}/upstream", "plan": self._setup.plan}
         if case.mcp:
             return {"mcp_url": url + mcp.PATH, "world": world}
-        routes = {
+        routes: dict[str, dict[str, Any]] = {
             INVOKE: {"url": url + INVOCATIONS, "quoted_key": self._setup.contract == "ietf"},
             COLLECT: {"url": f"{url}{INVOCATIONS}/", "in_path": "invocation_id"},
         }
