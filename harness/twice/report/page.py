@@ -85,15 +85,21 @@ def _stands_out(text: str, runs: Sequence[Judged]) -> bool:
 
 
 class _Cells:
-    """What the template needs to know of a cell."""
+    """What the template needs to know of each cell of a row."""
 
     def __init__(self, summary: Summary) -> None:
         self._summary = summary
         self._numbers = {run.record.run: number for number, run in enumerate(summary.runs)}
 
-    def __call__(self, cell: Cell | str) -> dict[str, Any]:
+    def __call__(self, row: Sequence[Cell | str]) -> list[dict[str, Any]]:
+        """A row that is about one set of runs opens them from any of its cells."""
+        about = {cell.runs for cell in row if isinstance(cell, Cell) and cell.runs}
+        shared = about.pop() if len(about) == 1 else ()
+        return [self._one(cell if isinstance(cell, Cell) else Cell(cell, shared)) for cell in row]
+
+    def _one(self, cell: Cell) -> dict[str, Any]:
         text = plain(str(cell))
-        ids = cell.runs if isinstance(cell, Cell) and text else ()
+        ids = cell.runs if text else ()
         numbers = [self._numbers[run] for run in ids if run in self._numbers]
         runs = [self._summary.runs[number] for number in numbers]
         first = next((run for run in runs if run.verdict in VIOLATIONS), runs[0] if runs else None)
@@ -118,7 +124,7 @@ def page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"plain": plain, "cell": _Cells(summary), "stem": file_stem}
+    environment.filters |= {"plain": plain, "cells": _Cells(summary), "stem": file_stem}
     manifest, runs = summary.results.manifest, summary.runs
     tally = {verdict: sum(run.verdict == verdict for run in runs) for verdict in get_args(Verdict)}
     sizes = [counted(len(runs), "run"), counted(len(manifest.subjects), "subject")]

@@ -23,6 +23,11 @@ _OWN_FILES = ("cells", "runs")
 _LATEX_HEAD = r"""% Derived by twice. \twicerecord{FILE}{LINE}{TEXT} names each cell's record.
 % Define it before this file to make links, for example with \href.
 \providecommand{\twicerecord}[3]{#3}
+% With graphicx loaded, a table that is too wide shrinks to the line.
+\ifdefined\resizebox
+\providecommand{\twicefit}[1]{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}}
+\fi
+\providecommand{\twicefit}[1]{#1}
 """
 
 
@@ -132,6 +137,10 @@ class Summary:
         file = quote(places[0].file, safe="/+").replace("%", r"\%")
         return rf"\twicerecord{{{file}}}{{{places[0].line}}}"
 
+    def _latex(self, table: Table) -> str:
+        text = table.latex(self._macro).replace(r"\begin{tabular}", r"\twicefit{\begin{tabular}")
+        return _LATEX_HEAD + text.replace(r"\end{tabular}", r"\end{tabular}}") + "\n"
+
     def _markdown(self) -> str:
         blocks = [
             "# Summary",
@@ -174,7 +183,7 @@ class Summary:
         }
         for table in self.tables:
             files[f"{TABLES}/{file_stem(table)}.csv"] = table.csv()
-            files[f"{TABLES}/{file_stem(table)}.tex"] = f"{_LATEX_HEAD}{table.latex(self._macro)}\n"
+            files[f"{TABLES}/{file_stem(table)}.tex"] = self._latex(table)
         return files
 
 
