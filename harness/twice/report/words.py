@@ -1,8 +1,10 @@
 """Counts, times and lists as they are written in tables."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from twice.judge.verdict import Judged
+if TYPE_CHECKING:
+    from twice.judge.verdict import Judged
 
 MOST_NAMED = 3
 
@@ -24,5 +26,5 @@ def seconds(values: Iterable[float | None]) -> str:
     return "-".join(dict.fromkeys(ends)) or "-"
 
 
-def ids(runs: Iterable[Judged]) -> tuple[str, ...]:
+def ids(runs: Iterable["Judged"]) -> tuple[str, ...]:
     return tuple(run.record.run for run in runs)
