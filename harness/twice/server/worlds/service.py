@@ -120,7 +120,7 @@ class Service(World):
         if call:
             args = dict(args)
             given = args.pop(KEY_ARGUMENT, None)
-            key = None if given is None else str(given)
+            key = key if given is None else str(given)
         await exchange.arrive("tool", api="mcp" if call else None, tool=tool, args=args, key=key)
 
         async def own_answer() -> Answer:
