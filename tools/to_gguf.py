@@ -62,7 +62,9 @@ def convert(folder: Path, out: Path) -> None:
     _add_vocabulary(writer, folder)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    for name, stored in sorted(safetensors.deserialize((folder / "model.safetensors").read_bytes())):
+    # Its loader for NumPy has no bfloat16, and this function has no annotations.
+    deserialize: Any = safetensors.deserialize
+    for name, stored in sorted(deserialize((folder / "model.safetensors").read_bytes())):
         weights, part = _floats(stored), name.split(".")[-2]
         if part in heads:
             weights = _interleaved(weights, heads[part])
