@@ -1,10 +1,11 @@
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from commands import twice
+from commands import ROOT, twice
 from twice.records.lines import Encoder
 from twice.records.read import read_results
 
@@ -121,3 +122,14 @@ def test_an_answer_stays_text(visit, hostile_text):
     expect(page.locator("#event-1 .raw")).to_contain_text("<img src=x")
     assert page.locator("img, a[href^=javascript]").count() == 0
     assert page.evaluate("window.hit") is None
+
+
+@pytest.mark.browser
+def test_a_row_of_a_check_opens_its_run(visit, pages, tmp_path):
+    agent = ["--service", "PAYMENTS_URL", "--", sys.executable, ROOT / "examples/refund.py"]
+    twice("check", "-c", "tool-reply-lost", "--out", tmp_path / "check", *agent, expect=1, cwd=tmp_path)
+    twice("report", tmp_path / "check", "--out", pages / "check.html")
+    page = visit("check")
+    assert page.locator("[data-table=check] .bad").all_inner_texts() == ["duplicate", "FAIL"]
+    page.locator("[data-table=check] th a", has_text="tool-reply-lost").click()
+    expect(page.locator(".events .commit")).to_have_count(2)
