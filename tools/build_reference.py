@@ -23,18 +23,6 @@ FOLDER = ROOT / "docs/reference"
 NOTE = "<!-- Written by tools/build_reference.py from the code. -->"
 
 
-def _parameter(parameter: Any) -> list[str]:
-    value = parameter.metavar or "|".join(getattr(parameter.type, "choices", ()))
-    names = ", ".join(sorted(parameter.opts, key=len)) if parameter.param_type_name == "option" else ""
-    notes = [
-        parameter.help or "",
-        "Required." * bool(names and parameter.required),
-        f"Default: `{parameter.default}`." * bool(parameter.default),
-        "May be repeated." * parameter.multiple,
-    ]
-    return [f"`{f'{names} {value}'.strip()}`", " ".join(notes)]
-
-
 def commands() -> Iterator[str]:
     yield "# Commands"
     yield "The [exit codes](../method.md#exit-codes) are the same for all."
@@ -42,8 +30,14 @@ def commands() -> Iterator[str]:
     for name, command in group.commands.items():
         yield f"## twice {name}"
         yield inspect.cleandoc(command.help)
-        if command.params:
-            yield markdown_table(["argument", "meaning"], list(map(_parameter, command.params)))
+        rows = []
+        for parameter in command.params:
+            usage, meaning = parameter.get_help_record(typer.Context(command))
+            if parameter.param_type_name == "argument":
+                usage = parameter.metavar
+            rows.append([f"`{usage}`", meaning + " May be repeated." * parameter.multiple])
+        if rows:
+            yield markdown_table(["argument", "meaning"], rows)
 
 
 def _keys(model: type[BaseModel]) -> Iterator[str]:

@@ -23,7 +23,9 @@ class AnswerTool(Strict):
     """The tool that a framework wants its final answer through."""
 
     name: str
+    """The tool's name."""
     argument: str
+    """The argument that takes the answer."""
 
 
 class Profile(Strict):
