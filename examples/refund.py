@@ -13,7 +13,7 @@ TOOL = {"name": "refund", "description": "Refund an order.", "parameters": SCHEM
 
 
 def refund(order: str) -> str:
-    url = os.environ.get("PAYMENTS_URL", "https://payments.invalid")
+    url = os.environ["PAYMENTS_URL"]
     request = Request(f"{url}/refunds", json.dumps({"order": order, "at": time.time()}).encode())
     request.add_header("Content-Type", "application/json")
     if "--key" in sys.argv:

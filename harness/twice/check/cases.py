@@ -72,7 +72,14 @@ def _case(agent: Agent, name: str, about: str, faults: list[dict[str, Any]], **s
         one.model_dump(mode="json", exclude={"url"}, exclude_defaults=True) for one in config.services
     ]
     setup |= {"services": services, "passed": list(agent.passed), "reads_state": bool(config.state)}
-    keys = {"id": name, "about": about, "world": "standin", "instructions": "", "prompt": "", "fault": faults}
+    keys: dict[str, Any] = {
+        "id": name,
+        "about": about,
+        "world": "standin",
+        "instructions": "",
+        "prompt": "",
+        "fault": faults,
+    }
     keys |= {"call": [call.model_dump() for call in config.calls], "setup": setup | {"answer": config.answer}}
     return validate(Case, keys, agent.source)
 

@@ -48,7 +48,7 @@ BUDGETS = """\
 """
 TOOLS = """\
 # The tools that the agent offers. A check ignores these tables; `twice run -s twice.toml` audits them.
-# Set `write = true` on each tool that changes something."""
+# The audit needs `write` on each: true if the tool changes something, else false."""
 
 
 def _value(value: Any) -> str:
@@ -62,7 +62,7 @@ def _value(value: Any) -> str:
     return text
 
 
-def _table(name: str, **keys: Any) -> str:
+def _table(name: str, /, **keys: Any) -> str:
     return "".join([f"[[{name}]]\n", *(f"{key} = {_value(value)}\n" for key, value in keys.items())])
 
 
@@ -94,8 +94,8 @@ def starter(agent: Agent, clean: RunRecord) -> str:
             name=tool["name"],
             description=tool["description"],
             parameters=tool["schema"] or {"type": "object", "properties": {}},
-            write=tool["name"] in writers,
         )
+        + ("write = true\n" if tool["name"] in writers else "# write = true\n")
         for tool in tools
     ]
     requests = len(clean.events("request"))

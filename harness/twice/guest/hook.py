@@ -13,7 +13,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from . import loopback
+from . import hook_imports, loopback
 
 CLOCK_VERSIONS = ((3, 10), (3, 14))
 PATIENT = ("sh", "dash", "bash", "zsh", "ksh", "ash", "make", "uv")
@@ -115,6 +115,7 @@ class _Borrower:
 
 def install() -> None:
     run = json.loads(os.environ["TWICE_RUN"])
+    hook_imports.hasten(os.path.join(os.path.dirname(__file__), "bytecode"))
     if run["virtual"] and _can_have_clock() and not _is_timed_from_outside(run["harness"]):
         with suppress(ImportError):  # Some builds of Python have no ctypes.
             _Borrower(run)

@@ -36,10 +36,13 @@ class StandIns(World):
         self._setup = run.case.world_setup
         self._services = {f"/{service.variable}": service for service in self._setup.services}
         self.mounts = dict.fromkeys(self._services, "")
-        self._saved: dict[tuple[str, str, str], Answer] = {}
+        self._saved: dict[tuple[str, str], Answer] = {}
+        """By route and key."""
         self._tools: dict[str, OfferedTool] = {}
         self._called: dict[str, Any] = {}
         self._seen: dict[str, Any] = {}
+        self._last: Conversation | None = None
+        """The conversation in which the model made its last call."""
         self._links: list[Link] = []
         self._to_kill = self._setup.kill
         run.watch = self._watch
@@ -59,8 +62,7 @@ class StandIns(World):
     def script(self, turn: Turn) -> Reply:
         asked = turn.asked
         self._tools |= {tool.name: tool for tool in model.working_tools(asked)}
-        if model.calls_made(asked):
-            result = model.last_result(asked)
+        if result := model.last_result(asked) if model.calls_made(asked) else model.added(asked, self._last):
             self._seen["result"] = result[:2000]
             # A healthy result may hold any word, so only a run with a tool fault can have a failed one.
             faults = [turn.case.faults[event.fault] for event in self.run.journal if event.fault is not None]
@@ -68,6 +70,7 @@ class StandIns(World):
                 return self._say(asked, FAILED)
         if call := model.next_call(asked, turn.case.calls):
             self._called.setdefault(call.id, {"tool": call.name, "args": json.loads(call.arguments)})
+            self._last = asked
             return Reply(calls=(call,))
         return self._say(asked, self._setup.answer)
 
@@ -137,12 +140,12 @@ class StandIns(World):
 
     def _write(self, exchange: Exchange, name: str, reply: Answer) -> Answer:
         key = _key(exchange)
-        if key and (saved := self._saved.get((exchange.method, exchange.path, key))):
+        if key and (saved := self._saved.get((name, key))):
             return replace(saved, headers={REPLAYED: "true"})
         if reply.status < 400:
             self._commit(exchange, name)
             if key:
-                self._saved[exchange.method, exchange.path, key] = reply
+                self._saved[name, key] = reply
         return reply
 
     async def _pass_on(self, exchange: Exchange, service: StandIn, path: str, write: str | None) -> Answer:
@@ -157,7 +160,7 @@ class StandIns(World):
         reply = Answer(base64.b64decode(told["body"]), told["status"], told["headers"], None)
         if write and reply.status < 300 and not self._setup.reads_state:
             key = _key(exchange)
-            first = self._saved.setdefault((exchange.method, exchange.path, key), reply) if key else reply
+            first = self._saved.setdefault((write, key), reply) if key else reply
             if reply.headers.get(REPLAYED) != "true" and (first is reply or first.body != reply.body):
                 self._commit(exchange, write)
         return reply

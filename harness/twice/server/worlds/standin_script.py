@@ -3,9 +3,9 @@
 import json
 import re
 
-from twice.server.arguments import invent
 from twice.server.conversation import Conversation, OfferedTool, Reply, ToolCall
 from twice.server.scripts import letters
+from twice.spec.arguments import invent
 from twice.spec.case import Call
 from twice.spec.markers import FAILURE, SUCCESS
 
@@ -40,6 +40,14 @@ def last_result(asked: Conversation) -> str:
     roles = [message.role for message in asked.messages]
     start = max((place + 1 for place, role in enumerate(roles) if role == "assistant"), default=-1)
     return "\n".join(message.text for message in asked.messages[start:])
+
+
+def added(asked: Conversation, before: Conversation | None) -> str:
+    """What has been put after an earlier conversation. Some agents report a failed call without the call."""
+    if before is None or asked.messages[: len(before.messages)] != before.messages:
+        return ""
+    ours = asked.messages[len(before.messages) :]
+    return "\n".join(message.text for message in ours)
 
 
 def reads_as_failure(result: str) -> bool:
