@@ -140,6 +140,19 @@ def test_a_write_that_timed_out_is_listed_though_a_later_attempt_ended_otherwise
     assert "timeout, then success" in run(path).stdout
 
 
+def test_an_execution_is_internal_though_only_its_first_event_says_so(card, events):
+    rows = [
+        "a,send,started,,,true",
+        "a,send,failed,1,,",
+        "b,send,started,,,",
+        "b,send,ok,1,,",
+        ",send,ok,1,,",
+    ]
+    scored = card(events(*(f"{at('10:00:00')},{row}" for row in rows), more=",internal"))
+    assert (scored["executions"], scored["failed"]) == (1, 0)
+    assert [step["dropped"] for step in scored["funnel"]] == [0, 0, 2, 1, 1, 0]
+
+
 def test_telemetry_fills_two_layers_each_with_its_own_denominator(sample_card):
     layers = {row["layer"]: (row["source"], row["passed"], row["total"]) for row in sample_card["layers"]}
     unmeasured = ("not measured", None, None)

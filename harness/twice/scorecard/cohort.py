@@ -37,6 +37,7 @@ def cut(engine: Engine, loader: Loader, options: Options) -> Cohort:
     production = _only(calls, lambda label: not named or label.environment in options.environments)
     outside = _only(production, lambda label: not label.internal)
     _store_labels(engine, loader.labels, outside)
+    inherited = _drop_rest_of_internal(engine, loader.labels, production)
     engine.rows("create view kept as from events join labels using (label) where id is not null")
     with_id, terminal = engine.row("select count(*), count(*) filter (terminal) from kept")
     distinct, unfinished, disputed, shared = _make_executions(engine, options)
@@ -57,7 +58,7 @@ def cut(engine: Engine, loader: Loader, options: Options) -> Cohort:
     marked = any(label.internal is not None for label in calls)
     steps += [
         ("production only", production.total(), dropped if named else "no event names an environment"),
-        ("no internal users", outside.total(), "" if marked else "no event says who is internal"),
+        ("no internal users", outside.total() - inherited, "" if marked else "no event says who is internal"),
         ("with an execution id", with_id, f"{shared:,} ids have several actions" if shared else ""),
         ("terminal events", terminal, ""),
         ("the latest for each id", distinct, _disputes(disputed)),
@@ -74,6 +75,15 @@ def cut(engine: Engine, loader: Loader, options: Options) -> Cohort:
 
 def _only(counts: Counter[Label], wanted: Callable[[Label], bool]) -> Counter[Label]:
     return Counter({label: count for label, count in counts.items() if wanted(label)})
+
+
+def _drop_rest_of_internal(engine: Engine, numbers: Mapping[Label, int], labels: Counter[Label]) -> int:
+    """Often only one event of an execution says that it is internal. Drop the rest, and count them."""
+    marked, silent = ([numbers[one] for one in labels if one.internal is flag] for flag in (True, None))
+    if not (marked and silent):
+        return 0
+    internal = f"select id from events where label in {marked}"
+    return int(engine.row(f"delete from events where label in {silent} and id in ({internal})")[0])
 
 
 def _disputes(count: int) -> str:

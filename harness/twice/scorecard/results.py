@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from twice.judge.counted import counts
-from twice.judge.layer import status_of as status_of
+from twice.judge.layer import status_of
 from twice.judge.verdict import Judged, judge_all
 from twice.records.model import Event, RunRecord
 from twice.records.read import Results, read_results
