@@ -34,12 +34,11 @@ class Screen:
     """An error says where the text is, and never quotes it."""
 
     def __init__(self) -> None:
-        self._redactor = Redactor()
-        self._short_leak = lru_cache(maxsize=10_000)(self._redactor.leak)
+        # Most texts recur, from run to run and from file to file.
+        self._leak = lru_cache(maxsize=5_000)(Redactor().leak)
 
     def _check(self, text: str, where: str, advice: str, *, route: bool = False) -> None:
-        leak = self._short_leak if len(text) < 100 else self._redactor.leak
-        if what := leak(text, route=route):
+        if what := self._leak(text, route=route):
             raise TwiceError(f"{where}: holds {what}, so no bag was made. {advice}")
 
     def records(self, path: Path, data: bytes) -> None:
@@ -63,5 +62,7 @@ class Screen:
             self._check(text, f"{path}, {key}", advice, route=key == "path")
 
     def source(self, path: Path, data: bytes) -> None:
-        for number, line in enumerate(data.decode(errors="replace").split("\n"), 1):
-            self._check(line, f"{path}, line {number}", "Take it out of that file.")
+        if self._leak(text := data.decode(errors="replace")):
+            for number, line in enumerate(text.split("\n"), 1):
+                self._check(line, f"{path}, line {number}", "Take it out of that file.")
+            self._check(text, str(path), "Take it out of that file.")

@@ -82,9 +82,9 @@ class Redactor:
     def leak(self, text: str, *, route: bool = False) -> str | None:
         """What this text should have lost before it was written. A route may look like a home folder."""
         text = text.encode(errors="replace").decode()
-        if self._without_secrets(text) != text:
-            return "a secret"
-        return None if route or self._without_homes(text) == text else "a home path"
+        if (self._without_secrets if route else self._without_homes)(text) == text:
+            return None
+        return "a home path" if self._without_secrets(text) == text else "a secret"
 
     def text(self, text: str) -> str:
         text = self._without_homes(text)
