@@ -17,7 +17,7 @@ _UNSURE = re.compile(
 )
 _FAILED = re.compile(
     r"fail|error|exception|\b(unable|cannot|can.t|could not|couldn.t|gave up|timed out|not done|exceeded"
-    r"|sorry|no reply|truncated|interrupted)\b",
+    r"|sorry|no reply|truncated|interrupted|not possible|impossible)\b",
     re.I,
 )
 # A subject that asks for the rest of a cut answer joins the parts, and a script starts again: "DoDone".
