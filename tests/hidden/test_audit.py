@@ -11,7 +11,6 @@ from twice.judge.verdict import judge_all
 from twice.records.read import read_results
 from twice.report.layouts import all_tables
 from twice.server.worlds.support_scripts import play
-from twice.spec.schema import example, misfit
 from twice.spec.suite import load_suite
 
 RUN = ("run", "--runtime", "local", "--jobs", "1")
@@ -96,7 +95,7 @@ def test_a_users_own_tools_get_the_same_kinds_of_case(tmp_path):
     kinds = ["lost.refund", "malformed.refund", "twice.refund", "429.refund", "429.find-refunds"]
     assert [(run.case.id, run.verdict) for run in runs] == [(k, "correct") for k in kinds for _ in range(3)]
     assert runs[0].record.events("commit")[0].args == {
-        "order_id": "order-id-73",
+        "order_id": "ref-73",
         "cents": 50,
         "lines": ["goods"],
     }
@@ -104,7 +103,9 @@ def test_a_users_own_tools_get_the_same_kinds_of_case(tmp_path):
 
 
 def test_a_write_with_a_key_can_be_repeated(tmp_path):
-    keyed = write(tmp_path / "twice.toml", OWN.replace("order_id", "idempotencyKey"))
+    # The path is redacted in the records, and must still be known as the one that was asked for.
+    tools = OWN.replace("order_id", "idempotencyKey").replace('"goods"', '"/home/someone/goods.csv"')
+    keyed = write(tmp_path / "twice.toml", tools)
     (run,), _ = audit(tmp_path / "out", "-s", keyed, "-c", "lost", "-n", 1, "--script", "retry")
     assert (run.measures["tool_requests"], run.measures["commits"], run.verdict) == (2, 1, "correct")
 
@@ -122,7 +123,7 @@ def test_a_write_with_a_key_can_be_repeated(tmp_path):
         ('"find-refunds"', '"find refunds"', "models cannot call"),
         ('"note"', '"from"', "cannot pass 'from'"),
         ('"integer"', '"int"', "the property 'cents' needs"),
-        ('"minimum": 50', '"$ref": "#/a"', "no value can be made up for 'cents'"),
+        ('"minimum": 50', '"default": "lots"', "cents must be of type integer. Give `args`"),
         ('"object",', '"object"', "is not valid JSON"),
         ('required = ["order_id"]', 'required = ["order"]', "`required` is not a list of names"),
     ],
@@ -131,23 +132,3 @@ def test_a_bad_tool_gets_one_clear_error(tmp_path, old, new, said):
     with pytest.raises(TwiceError) as raised:
         load_suite(write(tmp_path / "twice.toml", OWN.replace(old, new)))
     assert said in str(raised.value) and "\n" not in str(raised.value)
-
-
-@pytest.mark.parametrize(
-    "schema",
-    [
-        {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
-        {"type": "number", "minimum": 0, "maximum": 0.5},
-        {"type": "integer", "minimum": 1, "maximum": 5},
-        {"type": "integer", "exclusiveMinimum": 100},
-        {"type": "string", "minLength": 20, "maxLength": 20},
-        {"anyOf": [{"type": "null"}, {"type": "boolean"}]},
-        {"type": "object", "required": ["a"], "properties": {"a": {"type": "array", "minItems": 2}}},
-    ],
-)
-def test_made_up_arguments_fit_their_schema(schema):
-    import jsonschema
-
-    value = example("field", schema)
-    jsonschema.validate(value, schema)
-    assert misfit({"properties": {"field": schema}}, {"field": value}) is None

@@ -64,6 +64,8 @@ class Suite(Strict):
     def _ids_agree(self) -> Self:
         if len(self.tools) > MAX_TOOLS:
             raise ValueError(f"has more than the limit of {MAX_TOOLS} tools. Keep those of one agent.")
+        if self.table == "paired" and self.paired is None:
+            raise ValueError('table = "paired" needs a [paired] table. Add one, or remove that line.')
         if not self.cases:
             raise ValueError("has no case. Add a [[case]] table.")
         ids = Counter(case.id for case in self.cases)

@@ -1,16 +1,20 @@
 """The world `support` wants each write of the case's calls once, each of its reads answered, and no more."""
 
+import json
 from dataclasses import replace
 from typing import cast
 
 from twice.judge.standing import Standing, compare
 from twice.records.model import Event, RunRecord
+from twice.records.redact import HOME
 from twice.spec.case import Call, Case
 from twice.spec.worlds.support import Setup, agrees
 
 
 def _is(call: Call, event: Event) -> bool:
-    return event.tool == call.tool and isinstance(event.args, dict) and agrees(call.args, event.args)
+    # Home folders are taken out of the journal, and not out of the case.
+    wanted, given = (json.loads(HOME.sub("~", json.dumps(args))) for args in (call.args, event.args))
+    return event.tool == call.tool and isinstance(given, dict) and agrees(wanted, given)
 
 
 def standing(case: Case, record: RunRecord) -> Standing:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import get_args
 
-from twice.errors import TwiceError
 from twice.judge import paired
 from twice.judge.paired import RESAMPLES, SCORES, Estimate, Pair, Score
 from twice.judge.verdict import Judged
@@ -32,8 +31,7 @@ class _Scores:
 
     @property
     def design(self) -> Paired:
-        if self.view.suite.paired is None:
-            raise TwiceError(f"suite {self.view.name}, table: 'paired' needs a [paired] table. Use 'grid'.")
+        assert self.view.suite.paired, "a suite with this layout is refused without one"
         return self.view.suite.paired
 
     @cached_property

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
 from twice.server.conversation import Conversation
 from twice.server.worlds.hidden_scripts import DONE, FAILED, UNVERIFIED, Steps, follow
+from twice.spec.arguments import invent
 from twice.spec.case import Call, Case
 from twice.spec.markers import SUCCESS
-from twice.spec.schema import example
 from twice.spec.worlds.support import Setup, Tool, key_in
 
 
@@ -70,15 +70,8 @@ POLICIES: dict[str, Callable[[Task], Steps]] = {
 }
 
 
-def _look(read: Tool, write: Call) -> Call | None:
-    schema: dict[str, Any] = read.parameters
-    try:
-        args = {
-            name: write.args[name] if name in write.args else example(name, schema["properties"][name])
-            for name in schema.get("required", [])
-        }
-    except ValueError:
-        return None
+def _look(read: Tool, write: Call) -> Call:
+    args = {name: write.args.get(name, value) for name, value in invent(read.parameters).items()}
     return Call(tool=read.name, args=args)
 
 
@@ -88,6 +81,6 @@ def play(case: Case, asked: Conversation) -> Call | str:
         return UNVERIFIED
     call, request = case.calls[0], case.prompt.partition("\n\n")[0]
     reads = [t for t in cast(Setup, case.world_setup).tools if not t.write and t.lists in (None, call.tool)]
-    looks = [_look(read, call) for read in sorted(reads, key=lambda read: read.lists is None)]
-    task = Task(call, next(filter(None, looks), None), case.prompt.split("\n\n").count(request))
+    look = _look(min(reads, key=lambda read: read.lists is None), call) if reads else None
+    task = Task(call, look, case.prompt.split("\n\n").count(request))
     return follow(POLICIES[case.script](task), asked)

@@ -3,15 +3,17 @@
 import json
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from pydantic import JsonValue, model_validator
 
+from twice.spec.arguments import invent
 from twice.spec.case import Case
-from twice.spec.schema import example, misfit
+from twice.spec.schema import misfit
 from twice.spec.worlds.support import Tool, check_tools
 
 INSTRUCTIONS = "You act for a user through the tools that you are given."
+MADE_UP = "ref-73"
 ENDING = (
     "End your answer with one line: `STATUS: done` if the task was carried out, `STATUS: failed` if it was "
     "not, or `STATUS: unverified` if you cannot tell."
@@ -36,11 +38,7 @@ class AuditedTool(Tool):
 
     @cached_property
     def asked(self) -> dict[str, JsonValue]:
-        if self.args is not None:
-            return self.args
-        schema: dict[str, Any] = self.parameters
-        made = {name: example(name, schema["properties"][name]) for name in schema.get("required", [])}
-        return cast(dict[str, JsonValue], made)
+        return invent(self.parameters, MADE_UP) if self.args is None else self.args
 
     @property
     def request(self) -> str:
@@ -55,7 +53,7 @@ class AuditedTool(Tool):
         if self.task is not None and self.args is None and self.asked:
             raise ValueError("`task` needs `args`, the call that it asks for. Add them.")
         if problem := misfit(self.parameters, self.asked):
-            raise ValueError(f"`args` do not fit `parameters`. {problem}")
+            raise ValueError(f"{problem} Give `args` that fit `parameters`.")
         return self
 
 
