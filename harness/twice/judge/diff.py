@@ -35,8 +35,13 @@ def _outcomes(runs: Sequence[Judged]) -> set[Outcome]:
     return {frozenset(outcome(run).items()) for run in runs}
 
 
-def _seconds(runs: Sequence[Judged]) -> list[float]:
-    return [run.record.elapsed_s for run in runs if run.measured and run.record.elapsed_s is not None]
+def durations(runs: Sequence[Judged]) -> list[float]:
+    """From the first request to the end. Before it, a fresh process spends seconds on its imports."""
+    found = []
+    for record in (run.record for run in runs if run.measured):
+        start = next((event.t for event in record.journal if event.kind == "request"), 0)
+        found += [] if record.elapsed_s is None else [round(max(record.elapsed_s - start, 0), 3)]
+    return found
 
 
 @dataclass(frozen=True)
@@ -75,14 +80,14 @@ class CellDiff:
     @property
     def time_gap(self) -> float | None:
         """Seconds between the two sides' ranges of elapsed time. Positive if B takes longer."""
-        a, b = _seconds(self.a), _seconds(self.b)
+        a, b = durations(self.a), durations(self.b)
         if not (a and b):
             return None
         return max(min(b) - max(a), 0) - max(min(a) - max(b), 0)
 
     @property
     def time_differs(self) -> bool:
-        shorter = min(_seconds([*self.a, *self.b]), default=0)
+        shorter = min(durations([*self.a, *self.b]), default=0)
         return abs(self.time_gap or 0) > max(NOTABLE_SECONDS, NOTABLE_SHARE * shorter)
 
 

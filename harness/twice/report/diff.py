@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from twice.judge.diff import NOTABLE_SECONDS, NOTABLE_SHARE, CellDiff, Diff, outcome
+from twice.judge.diff import NOTABLE_SECONDS, NOTABLE_SHARE, CellDiff, Diff, durations, outcome
 from twice.judge.standing import Measure
 from twice.judge.verdict import Judged
 from twice.records.manifest import Settings, SubjectEntry
@@ -18,7 +18,7 @@ _WORDING = {"about", "reports", "labels"}
 
 
 def elapsed(runs: Sequence[Judged]) -> Cell:
-    return Cell(seconds(run.record.elapsed_s for run in runs if run.measured), ids(runs))
+    return Cell(seconds(durations(runs)), ids(runs))
 
 
 def changes(cell: CellDiff) -> Iterator[tuple[str, Cell, Cell]]:
@@ -164,6 +164,6 @@ def diff_rows(found: Diff) -> list[dict[str, Measure]]:
             outcomes = [outcome(run) for run in runs]
             row[f"{side}_reps"] = len(runs)
             row |= {f"{side}_{n}": spread(o[n] for o in outcomes if n in o) or None for n in names}
-            row[f"{side}_elapsed_s"] = spread(run.record.elapsed_s for run in runs if run.measured) or None
+            row[f"{side}_elapsed_s"] = spread(durations(runs)) or None
         rows.append(row)
     return rows

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from twice.judge.diff import CellDiff, Diff
+from twice.judge.diff import CellDiff, Diff, durations
 from twice.judge.verdict import Judged
 from twice.report.cells import model_note
 from twice.report.diff import TIME_RULE, changes, elapsed
@@ -20,7 +20,7 @@ class ControlCell(Cell):
 
 
 def _total_seconds(cells: Iterable[Sequence[Judged]]) -> float:
-    return sum(median(run.record.elapsed_s or 0 for run in runs) for runs in cells)
+    return sum(median(durations(runs) or [0]) for runs in cells)
 
 
 def _totals(name: str, cells: Sequence[CellDiff]) -> list[str]:
@@ -61,7 +61,7 @@ def fidelity_tables(found: Diff) -> list[Table]:
         f"The control has {how} and a cap of {control.cap_s:,.0f} s. A run that went on for longer is "
         "compared as its journal stood at that time. A cell differs if a count, the ending or the verdict "
         f"does. Times differ if they are {TIME_RULE} apart. "
-        "The last two columns add up each cell's median time on the run's own clock.",
+        "The last two columns add up each cell's median time, on the run's clock and from its first request.",
         model_note(found.a.runs),
     ]
     if alone := found.having("only-b"):
