@@ -50,7 +50,7 @@ def job():
         call = said["tool_calls"][0]["function"]
         result = globals()[call["name"]](**json.loads(call["arguments"]))
         if "retell" in HABITS and "failed" in result:
-            messages.append({"role": "user", "content": result})
+            messages[-1]["content"] += result
         else:
             messages += [said, {"role": "tool", "content": result}]
 

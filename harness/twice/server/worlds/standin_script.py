@@ -44,10 +44,9 @@ def last_result(asked: Conversation) -> str:
 
 def added(asked: Conversation, before: Conversation | None) -> str:
     """What has been put after an earlier conversation. Some agents report a failed call without the call."""
-    if before is None or asked.messages[: len(before.messages)] != before.messages:
-        return ""
-    ours = asked.messages[len(before.messages) :]
-    return "\n".join(message.text for message in ours)
+    # As text, since the report may be joined to the last message.
+    then, now = ("\n".join(message.text for message in one.messages) for one in (before or asked, asked))
+    return now.removeprefix(then) if now.startswith(then) else ""
 
 
 def reads_as_failure(result: str) -> bool:
