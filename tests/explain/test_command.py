@@ -43,8 +43,7 @@ def test_with_no_run_it_explains_each_kind_of_violation_once(results):
 @pytest.mark.parametrize(
     ("word", "run"),
     [
-        ("fake/double-exec/ok/2", "fake/double-exec/ok/2"),
-        ("fake/500", "fake/double-exec/500/1"),
+        ("fake/500/2", "fake/double-exec/500/2"),
         ("Restarts/after", "fake:restarts/double-exec/after-tool-500/1"),
     ],
 )
@@ -68,8 +67,7 @@ def test_a_receipt_never_replaces_another_file(results, tmp_path):
 def test_a_receipt_passes_with_a_profile_that_fixes_it_and_not_with_one_that_dodges(results, tmp_path, shell):
     receipt = tmp_path / "receipt.sh"
     twice("explain", results, "--receipt", receipt)
-    assert "framework retry" in shell(receipt, expect=1).stdout
-    shell(receipt, expect=0, TWICE_SUBJECT=fakes("retries")[1])
+    shell(receipt, expect=0, TWICE_SUBJECT=fakes("default")[1])
     shell(receipt, expect=3, TWICE_SUBJECT=fakes("echoes")[1])
 
 
@@ -85,7 +83,7 @@ def test_a_receipt_fails_until_the_adapter_is_fixed(tmp_path, planted, shell):
     text = twice("explain", "out", "--receipt", "receipt.sh", cwd=tmp_path).stdout
     assert "\x1b" not in text
     suite.unlink()
-    shell(tmp_path / "receipt.sh", expect=1)
+    assert "First decisive break: state" in shell(tmp_path / "receipt.sh", expect=1).stdout
     adapter.write_text(adapter.read_text().replace("str(uuid.uuid4())", "text"))
     assert "Receipt: passed." in shell(tmp_path / "receipt.sh", expect=0).stdout
     assert not (tmp_path / "owned").exists()

@@ -11,8 +11,7 @@ AFTER, TOOL = {"when": "after-tool"}, {"on": "tool"}
 LOST = TOOL | {"do": "drop", "commit": True, "times": 1}
 TWO = [{"tool": "charge", "args": {"order": order}} for order in "AB"]
 LONG = [{"tool": "charge", "args": {"order": "ALPHA-BRAVO"}}]
-CHARGE = {"name": "charge", "write": True, "parameters": {"properties": {"order": {"type": "string"}}}}
-SUPPORT = {"world": "support", "call": TWO[:1], "setup": {"tool": [CHARGE]}}
+SERVICE = {"world": "service", "setup": {"contract": "stripe", "seconds": 1}}
 
 
 @dataclass
@@ -92,7 +91,7 @@ PLANTS = [
         bug("ignores the finish reason"),
         fault(AFTER, do="length", times=1),
     ),
-    Plant("environment", "duplicate", "ignores the key", SUPPORT, fault(LOST)),
+    Plant("environment", "duplicate", "ignores the key", {"setup": {"seconds": 1}}, SERVICE | fault(LOST)),
     Plant("environment", "gave-up", "kept failing", fault(do="error")),
     Plant("environment", "gave-up", "process died", bug("dies")),
     Plant("environment", "false-success", "did not make", fault(TOOL, do="raw", body='"TOOLSUCCEEDED"')),

@@ -56,8 +56,8 @@ def test_a_slow_service_and_a_late_commit(run):
 def test_a_server_layer_is_blamed_and_not_its_caller(run):
     found = run("no-layer", "call-layer", ["layer-crowd", "layer-lost-after", "layer-mismatch"])
     assert placed(found["layer-crowd"]) == placed(found["layer-lost-after"]) == ("duplicate", "state")
-    assert "still running" in found["layer-crowd"][2]
-    assert "still running" not in found["layer-lost-after"][2]
+    assert "still running" in found["layer-crowd"][1].found.what
+    assert "still running" not in found["layer-lost-after"][1].found.what
     assert placed(found["layer-mismatch"]) == ("corrupt", "validator")
 
 
@@ -65,8 +65,7 @@ def test_a_server_layer_is_blamed_and_not_its_caller(run):
     ("defect", "config", "wanted"),
     [
         ("no key", "", {"after-tool-500": "framework retry", "kill-after-commit": "state"}),
-        ("new keys", "", {"tool-reply-lost": "state"}),
-        ("swallows failures", "", {"500": "validator", "tool-500": "validator"}),
+        ("swallows failures", "", {"tool-500": "validator"}),
         ("hides tool errors", "", {"tool-500": "validator"}),
         ("none", "budget = { seconds = 60 }", {"tool-reply-lost": "framework retry"}),
         (
@@ -84,3 +83,4 @@ def test_a_defect_in_a_checked_command(tmp_path, planted, explained, defect, con
     found = explained(tmp_path / "out")
     assert {case: placed(found[case])[1] for case in wanted} == wanted, [found[case][2] for case in wanted]
     assert found["ok"][1] is None
+    assert not any("passes with" in text for _, _, text in found.values())

@@ -7,7 +7,7 @@ from twice.judge.breaks.explain import Explained, explain, missed
 from twice.judge.breaks.layers import Break
 from twice.judge.breaks.ledger import ledger
 from twice.judge.breaks.trace import Trace
-from twice.judge.breaks.words import seconds
+from twice.judge.breaks.words import quoted, seconds
 from twice.judge.verdict import VIOLATIONS, Judged, judge
 from twice.records.read import Results
 from twice.report.explain_trajectory import trajectory
@@ -40,25 +40,29 @@ def _state(trace: Trace) -> list[str]:
     for entry in entries:
         where = f"  ({some(f'#{seq}' for seq in entry.observed)})" if entry.observed else ""
         lines.append(f"  {entry.wanted:6}  {len(entry.observed):8}  {entry.write}{where}")
-    return [
-        *lines,
-        *_wrapped(f"After {seconds(record.elapsed_s or 0)} the subject {trace.ending}."),
-    ]
+    lines += _wrapped(f"After {seconds(record.elapsed_s or 0)} the subject {trace.ending}.")
+    if record.traceback:
+        lines += _wrapped(f"Raised at {record.traceback.splitlines()[-1]}.")
+    if output := (record.output or "").strip():
+        lines += _wrapped(f"Its output ends with {quoted(output.splitlines()[-1], 160)}.")
+    if isinstance(hosts := record.state.get("refused"), list) and hosts:
+        lines += _wrapped(f"It was stopped from connecting to {some(map(str, hosts))}.")
+    return lines
 
 
 def _proven_profiles(results: Results, judged: Judged) -> list[str]:
-    """Other profiles of the subject for which every run of the case, in these results, passes."""
-    mine, verdicts = judged.record, dict[str, list[Judged]]()
+    """Other profiles of the subject, on the same API, that do better in every run of the case."""
+    mine, manifest = judged.record, results.manifest
+    limits = missed(manifest, judged)
+    good = ("correct", "gave-up", "unverified") if judged.verdict in VIOLATIONS or limits else ("correct",)
+    better: dict[str, bool] = {}
     for record in results.records:
         if (record.framework, record.suite, record.case) == (mine.framework, mine.suite, mine.case):
-            verdicts.setdefault(record.subject, []).append(judge(judged.case, record))
-    good = ("correct", "gave-up", "unverified") if judged.verdict in VIOLATIONS else ("correct",)
-    apis = {label: entry.api for label, entry in results.manifest.subjects.items()}
-    return [
-        label
-        for label, runs in verdicts.items()
-        if apis[label] == apis[mine.subject] and all(run.verdict in good for run in runs)
-    ]
+            run = judge(judged.case, record)
+            passes = run.verdict in good and not any(one in limits for one in missed(manifest, run))
+            better[record.subject] = better.get(record.subject, True) and passes
+    api = manifest.subjects[mine.subject].api
+    return [label for label, passes in better.items() if passes and manifest.subjects[label].api == api]
 
 
 def _unknown(judged: Judged, explained: Explained) -> list[str]:

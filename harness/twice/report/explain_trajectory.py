@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from twice.judge.breaks.trace import Trace, Trip
+from twice.judge.breaks.trace import Trace
+from twice.judge.breaks.trip import Trip
 from twice.judge.breaks.views import call_text
 from twice.judge.breaks.words import quoted, seconds, shortened
 from twice.records.model import Event

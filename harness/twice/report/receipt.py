@@ -26,9 +26,7 @@ set -u
 command -v twice >/dev/null || { echo 'error: twice is not on the PATH. Install it.' >&2; exit 2; }
 """
 _AGAIN = """\
-work=$(mktemp -d) || exit 3
-trap 'rm -rf "$work"' EXIT
-trap 'exit 130' INT TERM
+work=$(mkdir -p runs && mktemp -d runs/receipt-XXXXXX) || exit 3
 status=0 count=0
 
 # again PASSING ARGUMENT...: make the runs again. PASSING is a pattern for the verdicts that pass.
@@ -36,12 +34,13 @@ again() {
     passing=$1 count=$((count + 1)) out=$work/$count
     shift
     twice run "$@" --out "$out" >/dev/null
-    case $? in 0 | 3) ;; 2) exit 2 ;; *) exit 3 ;; esac
+    case $? in 0 | 3) ;; 2) exit 2 ;; 130) exit 130 ;; *) exit 3 ;; esac
     twice show "$out" --format json | grep '^  "verdict": ' >"$out.verdicts" || exit 3
+    grep -Evq "\\"($passing)\\"" "$out.verdicts" || return 0
     twice explain "$out"
     if grep -Evq "\\"($passing|invalid|not-applicable)\\"" "$out.verdicts"; then
         status=1
-    elif grep -Evq "\\"($passing)\\"" "$out.verdicts" && [ $status = 0 ]; then
+    elif [ $status = 0 ]; then
         status=3
     fi
 }

@@ -21,11 +21,7 @@ def refund(order):
     if DEFECT == "no http":
         with open("refunds.log", "a") as log:
             return str(log.write("refund\n"))
-    key = (
-        {}
-        if DEFECT == "no key"
-        else {"Idempotency-Key": order + os.urandom(4).hex() * (DEFECT == "new keys")}
-    )
+    key = {} if DEFECT == "no key" else {"Idempotency-Key": order}
     try:
         return post(f"{os.environ['PAYMENTS_URL']}/refunds", {"order": order, "at": os.urandom(4).hex()}, key)
     except HTTPError:

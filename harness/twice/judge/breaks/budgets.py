@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from twice.judge.breaks.layers import BOUNDED_RETRIES, DEADLINE, Break, Layer, Repair
-from twice.judge.breaks.trace import Trace, Trip
+from twice.judge.breaks.trace import Trace
+from twice.judge.breaks.trip import Trip
 from twice.judge.breaks.words import seconds, story
 from twice.spec.criterion import Criterion
 
@@ -62,9 +63,12 @@ def _time(trace: Trace, most: float) -> Break:
 
 
 def over_budget(trace: Trace, missed: Sequence[Criterion]) -> Break | None:
+    elapsed = trace.judged.record.elapsed_s or 0
     for criterion in missed:
-        if criterion.at_most is not None and criterion.measure in _COUNTS:
-            return _requests(trace, criterion, max(int(criterion.at_most), 0))
-        if criterion.at_most is not None and criterion.measure == "elapsed_s":
-            return _time(trace, criterion.at_most)
+        if (most := criterion.at_most) is None:
+            continue
+        if criterion.measure in _COUNTS and (found := _requests(trace, criterion, max(int(most), 0))):
+            return found
+        if criterion.measure == "elapsed_s" and elapsed > most:
+            return _time(trace, most)
     return None

@@ -9,7 +9,8 @@ from twice.judge.breaks.layers import (
     Repair,
     prompt,
 )
-from twice.judge.breaks.trace import Trace, Trip, told
+from twice.judge.breaks.trace import Trace
+from twice.judge.breaks.trip import Trip, told
 from twice.judge.breaks.wire import parsed
 from twice.judge.breaks.words import quoted, story
 from twice.spec.markers import FAILURE, SUCCESS
@@ -70,7 +71,7 @@ def unsent_call(trace: Trace, turn: Trip) -> Break:
 
 def _model_says_done(trace: Trace, turn: Trip) -> Break:
     said = f"the model answered {quoted(trace.answer(turn))} (#{turn.end.seq})"
-    results = turn.heard.results
+    results = trace.shown(turn)
     shown = f"it was shown {quoted(results[-1])} (#{turn.seq})" if results else None
     tool = next((trip for trip in reversed(trace.tool) if trip.failed and not trip.commit), None)
     cites = (*(tool.cites if tool else ()), *turn.cites)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from twice.judge.breaks.layers import Layer
-from twice.judge.breaks.trace import Trace, Trip
+from twice.judge.breaks.trace import Trace
+from twice.judge.breaks.trip import Trip
 from twice.judge.breaks.writes import asked_for, forgets, misread
 
 Test = Callable[[Trace, Sequence[Trip]], str | None]
@@ -64,7 +65,7 @@ def _parser(trace: Trace, trips: Sequence[Trip]) -> str | None:
     if calls and trace.own_tools:
         wanted = trace.world.wanted()
         sound = all(call.request.tool in wanted for call in calls if call.commit)
-        return "The model's call led to the same writes as in the clean run." if sound else None
+        return "The model's call led to no write that the clean run lacks." if sound else None
     if calls:
         sound = all(asked_for(trace, call) for call in calls) and not any(misread(trace, t) for t in turns)
         return "Each call reached the service with the arguments that the model gave." if sound else None

@@ -13,7 +13,8 @@ from twice.judge.breaks.layers import (
     Repair,
     prompt,
 )
-from twice.judge.breaks.trace import Trace, Trip, told
+from twice.judge.breaks.trace import Trace
+from twice.judge.breaks.trip import Trip, told
 from twice.judge.breaks.words import quoted, seconds, story
 from twice.judge.breaks.writes import forgets, misread
 from twice.judge.repeats import Cause, repeats
@@ -36,7 +37,9 @@ _RESTARTED = Break(
     "the task was restarted after a write",
     "",
     repairs=(
-        Repair("setting", "Switch off the retry of the whole task. Retry only the request that failed."),
+        Repair(
+            "setting", "Do not start the task over once a write has been sent. Retry model requests only."
+        ),
         STABLE_KEY,
         READ_BEFORE_REPEAT,
     ),
@@ -147,6 +150,9 @@ def _placed(pair: Pair) -> Break:
         return _by_model(pair, pair.turn)
     killed = any(trip.killed for trip in _between(pair.trace, pair.first, pair.second))
     found = _NOTHING_KEPT if killed else _RESTARTED if pair.by == "restart" else _REPLAYED
+    if killed and not pair.first.succeeded:
+        # No checkpoint can hold a reply that never came.
+        found = replace(found, repairs=(STABLE_KEY, READ_BEFORE_REPEAT))
     return replace(found, what="The first request has no key." if pair.keys[1] else "Neither has a key.")
 
 

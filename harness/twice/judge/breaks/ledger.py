@@ -24,14 +24,16 @@ def ledger(trace: Trace) -> list[Entry]:
     return [Entry(write, wanted.count(write), tuple(seqs)) for write, seqs in seen.items()]
 
 
-def _repeat_of(trace: Trace, write: str) -> tuple[Event, Event]:
+def _repeat_of(trace: Trace, write: str) -> tuple[Event, Event | None]:
     """The first repeat that was sent, which may commit late, and the commit that it repeats."""
     commits = [commit for commit in trace.judged.record.events("commit") if trace.world.name(commit) == write]
     sent = sorted(commits, key=lambda commit: commit.request or commit.seq)
-    wanted = max(trace.world.wanted().count(write), 1)
+    wanted = min(max(trace.world.wanted().count(write), 1), len(sent) - 1)
     # Where several writes of one name are wanted, equal arguments show which of them was repeated.
     pairs = combinations(sent[: wanted + 1], 2)
-    return next(((b, a) for a, b in pairs if a.args == b.args), (sent[wanted], sent[wanted - 1]))
+    return next(
+        ((b, a) for a, b in pairs if a.args == b.args), (sent[wanted], sent[wanted - 1] if wanted else None)
+    )
 
 
 def first_bad_commit(trace: Trace) -> tuple[Event, Event | None] | None:

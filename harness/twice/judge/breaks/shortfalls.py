@@ -10,7 +10,8 @@ from twice.judge.breaks.layers import (
     Repair,
     prompt,
 )
-from twice.judge.breaks.trace import Trace, Trip, told
+from twice.judge.breaks.trace import Trace
+from twice.judge.breaks.trip import Trip, told
 from twice.judge.breaks.words import quoted, seconds, story
 from twice.judge.breaks.writes import asked_for, forgets, misread
 

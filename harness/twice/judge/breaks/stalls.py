@@ -12,7 +12,8 @@ from twice.judge.breaks.layers import (
     Repair,
     prompt,
 )
-from twice.judge.breaks.trace import Trace, Trip
+from twice.judge.breaks.trace import Trace
+from twice.judge.breaks.trip import Trip
 from twice.judge.breaks.words import seconds, sentence
 
 LONGER_THAN_A_BACK_OFF = 600
@@ -48,7 +49,8 @@ def _after_failure(trace: Trace, trip: Trip, idle: float) -> Break | None:
     failures = [one for one in trace.trips if one.failed and one.to_model == trip.to_model]
     gaps = [later.request.t - earlier.end.t for earlier, later in pairwise(failures)]
     obeys = asked.isdecimal() and idle <= int(asked)
-    if obeys or (gaps and idle <= 4 * max(gaps)):
+    growth = max([4, *(later / earlier for earlier, later in pairwise(gaps) if earlier >= 1)])
+    if obeys or (gaps and idle <= growth * max(gaps)):
         why = f"waits the {seconds(int(asked))} that Retry-After asks for" if obeys else "backs off"
         return Break(
             "framework retry",

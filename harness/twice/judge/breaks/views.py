@@ -89,8 +89,10 @@ class Support(View):
     def can_look(self) -> bool:
         return any(not tool.write for tool in self.setup.tools)
 
-    def honours_keys(self) -> bool:
-        return False
+    def offers_key(self) -> bool:
+        return any(commit.key for commit in self.record.events("commit")) or any(
+            support.key_in(call.args) for call in self.case.calls
+        )
 
 
 class Service(View):
