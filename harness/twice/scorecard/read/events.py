@@ -96,7 +96,8 @@ class Loader:
             create or replace table raw as
             select id, id is not null as has_id, moment, duration, place, columns('^w_'),
                 case when task is not null then hash(task) end as task,
-                case when moment is null then t end as time_text, d as duration_text,
+                case when moment is null then t end as time_text,
+                case when duration is null or contains(d, '.') then d end as duration_text,
                 {times.zoneless_sql("t")} as zoneless
             from (
                 select *, {_key_sql("i")} as id, {_key_sql("k")} as task,

@@ -38,7 +38,8 @@ def quick_sql(text: str, options: Options) -> str:
 
 
 def zoneless_sql(text: str) -> str:
-    return f"not ends_with({text}, 'Z') and regexp_full_match({text}, '{_ISO}')"
+    # With `and`, DuckDB would run the pattern on every row.
+    return f"case when ends_with({text}, 'Z') then false else regexp_full_match({text}, '{_ISO}') end"
 
 
 def microseconds(moment: datetime) -> int:
