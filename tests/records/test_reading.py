@@ -84,6 +84,16 @@ def test_a_growing_conversation_is_stored_in_linear_space():
     assert size(400) < 4.4 * size(100)
 
 
+def test_a_repetition_with_the_same_events_stores_only_their_times():
+    first = record_of(["ask"] * 50)
+    later = [event.model_copy(update={"t": event.seq / 4}) for event in first.journal]
+    runs = [first, first.model_copy(update={"rep": 2, "journal": tuple(later)})]
+    runs.append(record_of(["ask"] * 49 + ["other"]).model_copy(update={"rep": 3}))
+    lines = list(map(Encoder([]).encode, runs))
+    assert list(map(Decoder().decode, lines)) == runs
+    assert len(lines[1]) * 5 < len(lines[0]) <= len(lines[2])
+
+
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.lists(st.lists(st.lists(st.sampled_from(["a" * 40, "ab" * 20, "é\n\u2028", ""])).map("".join))))
 def test_any_bodies_come_back_as_they_were(runs):

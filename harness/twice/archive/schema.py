@@ -17,6 +17,10 @@ _TEXTS = {
     "propertyNames": {"pattern": "^[0-9]+$"},
     "additionalProperties": {"anyOf": [{"type": "string"}, _PIECES | {"minItems": 4, "maxItems": 4}]},
 }
+_REPEATED = {
+    "like": {"type": "string", "description": "In place of `journal`: an earlier run with the same events."},
+    "times": {"type": "array", "items": {"type": "number"}, "description": "With `like`: each event's `t`."},
+}
 
 
 def as_stored(schema: Schema) -> Schema:
@@ -43,6 +47,6 @@ def line_schema() -> Schema:
         event[name] = _NUMBER | {
             "description": f"{event[name]['description']} Stored as the number of {form}."
         }
-    schema["properties"] = {"run": _RUN, **schema["properties"], "texts": _TEXTS}
+    schema["properties"] = {"run": _RUN, **schema["properties"], **_REPEATED, "texts": _TEXTS}
     schema["required"].insert(0, "run")
     return schema

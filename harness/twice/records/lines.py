@@ -3,13 +3,15 @@
 An event's `body` and `headers` are numbers in the file's table of texts. A line's `texts` adds to that
 table. A text is a string, or `[base, head, middle, tail]`: the first `head` characters of text `base`,
 then `middle`, then its last `tail` characters. So a conversation that grows is stored in linear space.
+
+A repetition whose journal is an earlier one's but for the times has `like`, that run's id, and `times`.
 """
 
 import hashlib
 import json
 from typing import Any
 
-from twice.records.model import RunRecord
+from twice.records.model import Event, RunRecord
 
 WORTH_SHARING = 60
 
@@ -39,6 +41,7 @@ class Encoder:
         self._numbers = {_digest(text): number for number, text in enumerate(known)}
         self._count = len(known)
         self._latest: dict[tuple[object, ...], tuple[int, str]] = {}
+        self._journals: dict[bytes, str] = {}
 
     def encode(self, record: RunRecord) -> bytes:
         line = record.model_dump(mode="json", exclude_defaults=True)
@@ -49,6 +52,10 @@ class Encoder:
                 event["headers"] = self._number(_dumps(event["headers"]), (*like, "headers"), texts)
             if "body" in event:
                 event["body"] = self._number(event["body"], like, texts)
+        untimed = _digest(_dumps([record.case, [event | {"t": 0} for event in line.get("journal", ())]]))
+        if record.journal and (first := self._journals.setdefault(untimed, record.run)) != record.run:
+            del line["journal"]
+            line |= {"like": first, "times": [event.t for event in record.journal]}
         return (_dumps({"run": record.run, **line, **({"texts": texts} if texts else {})}) + "\n").encode()
 
     def _number(self, text: str, like: tuple[object, ...], texts: dict[int, Any]) -> int:
@@ -67,6 +74,7 @@ class Encoder:
 class Decoder:
     def __init__(self) -> None:
         self.texts: list[str] = []
+        self._journals: dict[str, tuple[Event, ...]] = {}
 
     def decode(self, raw: bytes) -> RunRecord:
         """Raises ValueError if the line is damaged, or a line before it is gone."""
@@ -82,11 +90,15 @@ class Decoder:
                     event["headers"] = json.loads(self.texts[event["headers"]])
                 if "body" in event:
                     event["body"] = self.texts[event["body"]]
+            if "like" in line:
+                timed = zip(self._journals[line.pop("like")], line.pop("times"), strict=True)
+                line["journal"] = [event.model_copy(update={"t": float(t)}) for event, t in timed]
         except (LookupError, TypeError, AttributeError, RecursionError):
             raise ValueError("it is not a whole run, or a line before it is missing") from None
         record = RunRecord.model_validate(line)
         if record.run != run or any(event.seq != n for n, event in enumerate(record.journal, 1)):
             raise ValueError("its parts do not agree")
+        self._journals[run] = record.journal
         return record
 
     def _joined(self, base: int, head: int, middle: str, tail: int) -> str:
