@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from commands import twice, write
+from commands import fakes, rows, twice, write
 from twice.records.redact import Redactor
 
 LEAKS = """
@@ -55,3 +55,18 @@ def test_ordinary_text_is_left_alone():
 @pytest.mark.parametrize("before", ["file://", "line one\\n", "cwd=", "/var"])
 def test_a_home_is_found_wherever_a_path_can_start(before):
     assert "/me" not in Redactor().text(f"{before}/home/me/a.py")
+
+
+def test_a_wanted_write_that_looks_private_is_still_the_wanted_one(tmp_path):
+    call = "[[case]]\nid = 'c'\n[[case.call]]\ntool = 'charge'\nargs = { order = '/home/me/order' }"
+    twice(
+        "run",
+        *fakes("default"),
+        "-s",
+        write(tmp_path / "s.toml", call),
+        "--runtime",
+        "local",
+        "--out",
+        tmp_path / "o",
+    )
+    assert [row["verdict"] for row in rows(tmp_path / "o")] == ["correct"]

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from twice.records.model import Stored, split_run_id
+from twice.spec.case import Case
 from twice.spec.subject import Kind
 from twice.spec.suite import Suite
 
@@ -99,9 +100,16 @@ class Manifest(Stored):
     runs: tuple[str, ...]
     """The planned runs, as `SUBJECT/SUITE/CASE/REP`."""
 
+    @property
+    def cases(self) -> dict[tuple[str, str], Case]:
+        """By suite and id."""
+        return {
+            (name, case.id): case for name, entry in self.suites.items() for case in entry.definition.cases
+        }
+
     @model_validator(mode="after")
     def _runs_are_described(self) -> Self:
-        cases = {(name, case.id) for name, entry in self.suites.items() for case in entry.definition.cases}
+        cases = self.cases
         for run in self.runs:
             subject, suite, case, _ = split_run_id(run)
             if subject not in self.subjects or (suite, case) not in cases:

@@ -38,9 +38,7 @@ class Results:
 
     @cached_property
     def cases(self) -> dict[tuple[str, str], Case]:
-        """By suite and id."""
-        suites = self.manifest.suites
-        return {(name, case.id): case for name, entry in suites.items() for case in entry.definition.cases}
+        return self.manifest.cases
 
     @property
     def missing(self) -> list[str]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import socket
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -92,23 +92,26 @@ class Redactor:
             text = re.sub(rf"(?<![\w-]){re.escape(self._host)}(?![\w-])", "[host]", text)
         return text
 
-    def record(self, record: RunRecord) -> RunRecord:
-        """Fields that a verdict compares keep the host's name, which may be an ordinary word."""
+    def record(self, record: RunRecord, wanted: Sequence[object] = ()) -> RunRecord:
+        """Fields that a verdict compares keep the host's name, which may be an ordinary word.
+
+        Arguments that are `wanted` stay whole: the manifest holds them, and they must still equal those.
+        """
         data = record.model_dump(mode="json", exclude_defaults=True)
         for key in data.keys() & {"error", "traceback", "output", "spoiled", "real_waits"}:
             data[key] = _each_text(data[key], self.text)
         for key in data.keys() & {"answer", "state"}:
             data[key] = _each_text(data[key], self._without_homes)
-        data["journal"] = [self.event(event) for event in data.get("journal", ())]
+        data["journal"] = [self.event(event, wanted) for event in data.get("journal", ())]
         return RunRecord.model_validate(data)
 
-    def event(self, event: dict[str, Any]) -> dict[str, Any]:
+    def event(self, event: dict[str, Any], wanted: Sequence[object] = ()) -> dict[str, Any]:
         for name in event.get("headers", ()):
             if SECRET_NAME.search(name) and not name.startswith("x-ratelimit"):
                 event["headers"][name] = "[redacted]"
         for key in event.keys() & {"headers", "body"}:
             event[key] = _each_text(event[key], self.text)
-        for key in event.keys() & {"args", "key", "detail"}:
+        for key in event.keys() & {"key", "detail", *([] if event.get("args") in wanted else ["args"])}:
             event[key] = _each_text(event[key], self._without_homes)
         if "path" in event:
             # A route such as /Users/7 is no home folder.

@@ -45,7 +45,7 @@ class Store:
     def __init__(self, folder: Path, manifest: Manifest, secrets: Iterable[str] = ()) -> None:
         self.folder = folder
         self.done: set[str] = set()
-        self._manifest = manifest
+        self._manifest, self._cases = manifest, manifest.cases
         self._redactor = Redactor(secrets)
         self._encoders: dict[str, Encoder] = {}
         self._lock: int | None = None
@@ -111,13 +111,10 @@ class Store:
 
     def _group_of(self, run: str) -> set[str]:
         subject, suite, case, rep = split_run_id(run)
-        if suite not in self._manifest.suites:
+        if (suite, case) not in self._cases or not (group := self._cases[suite, case].group):
             return {run}
         cases = self._manifest.suites[suite].definition.cases
-        group = next((other.group for other in cases if other.id == case), None)
-        return {run} | {
-            run_id(subject, suite, other.id, rep) for other in cases if group and other.group == group
-        }
+        return {run_id(subject, suite, other.id, rep) for other in cases if other.group == group}
 
     def discard_if_empty(self) -> None:
         """A command that failed before its first run leaves nothing in the way of the corrected one."""
@@ -126,13 +123,17 @@ class Store:
             if self._made_folder:
                 self.folder.rmdir()
 
+    def _redacted(self, record: RunRecord) -> RunRecord:
+        calls = self._cases[record.suite, record.case].calls
+        return self._redactor.record(record, [call.args for call in calls])
+
     def add(self, records: list[RunRecord]) -> None:
         """Append the runs of one group."""
         name = record_file(records[0].subject, records[0].suite)
         path = self.folder / name
         # The encoder is put back only once its lines are safe, since later lines refer to their texts.
         encoder = self._encoders.pop(name, None) or self._encoder_for(path)
-        data = b"".join(encoder.encode(self._redactor.record(record)) for record in records)
+        data = b"".join(encoder.encode(self._redacted(record)) for record in records)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("ab", buffering=0) as file:

@@ -12,7 +12,7 @@ from twice.spec.worlds.support import Setup, agrees
 
 
 def _is(call: Call, event: Event) -> bool:
-    # Home folders are taken out of the journal, and not out of the case.
+    # Home folders are taken out of a reworded call, and not out of the case.
     wanted, given = (json.loads(HOME.sub("~", json.dumps(args))) for args in (call.args, event.args))
     return event.tool == call.tool and isinstance(given, dict) and agrees(wanted, given)
 
