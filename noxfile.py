@@ -72,6 +72,13 @@ def expected(session: nox.Session) -> None:
 
 
 @nox.session
+def results(session: nox.Session) -> None:
+    """Make the reference run in results/ again."""
+    install(session)
+    session.run("python", "tools/reference_run.py", *session.posargs)
+
+
+@nox.session
 def tables(session: nox.Session) -> None:
     """Rebuild every table from the records in results/, and the references from the code."""
     install(session)

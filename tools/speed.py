@@ -84,7 +84,7 @@ def _start_up() -> float:
 
 def measure(runtime: str) -> Iterator[str]:
     """A figure for each row of TARGETS. The first command also builds the environments."""
-    run(runtime, "-s", "call-layer", "-c", "mcp-ok", "-c", "ok")
+    run(runtime, "-s", "call-layer", "-c", "mcp-ok", "-c", "ok", "-c", "layer-ok")
     forked, fresh = run(runtime, *NO_WAIT), run(runtime, *NO_WAIT, "--fresh", "--clock", "real")
     yield f"{_wall(fresh.records) / _wall(forked.records):.0f}x"
 
