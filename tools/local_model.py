@@ -83,6 +83,8 @@ def serving(program: str, weights: Path, threads: int) -> Iterator[str]:
         "--chat-template-file": Path(__file__).with_suffix(".jinja"),
         "--temp": 0,
         "--n-predict": TOKENS_A_REPLY,
+        # The model tends to go on by copying the template's request for a call, and then to obey it.
+        "--reverse-prompt": "First write one",
         "--ctx-size": 4096,
         "--threads": threads,
         # One request at a time, so that each finds the last one's prompt in the cache.
