@@ -305,3 +305,11 @@ def test_a_fault_that_could_not_act_as_written_is_refused(tmp_path, keys, told):
     path.write_text(f'[[case]]\nid = "a"\nfault = [{{ {keys} }}]\n')
     with pytest.raises(TwiceError, match=told):
         load_suite(path)
+
+
+def test_a_call_that_does_not_parse_uses_up_no_fault(faulty, http):
+    run = faulty(on="tool", do="error", status=503, commit=True, times=1)
+    assert http.post(f"{run.url}/tools/charge", content=b'{"order": "A').status_code == 400
+    assert count(run, "fault") == 0
+    assert http.request(**charge(run)).status_code == 503
+    assert count(run, "commit") == 1

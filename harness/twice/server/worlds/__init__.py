@@ -1,6 +1,7 @@
 """Worlds: the tools and the state behind them. The module named for a world has a function `make(run)`."""
 
 from dataclasses import asdict
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -38,7 +39,7 @@ class World:
 
     def refusal(self, tool: str, args: Any) -> Answer | None:
         """The reply to a call that is turned away as bad. It meets no fault, and so uses none up."""
-        return None
+        return None if isinstance(args, dict) else failure(400, "Send the arguments as a JSON object.")
 
     async def perform(self, exchange: Exchange, tool: str, args: dict[str, Any], key: str | None) -> Answer:
         """Do what the call asks, with a `commit` event for each write."""
@@ -53,14 +54,9 @@ class World:
         await exchange.arrive("tool", tool=tool, args=args, key=key)
         if refusal := self.refusal(tool, args):
             exchange.send(refusal)
-            return True
-
-        async def answer() -> Answer:
-            if not isinstance(args, dict):
-                return failure(400, "Send the arguments as a JSON object.")
-            return await self.perform(exchange, tool, args, key)
-
-        await deliver(exchange, ToolResponder(answer), exchange.fault("tool", tool=tool))
+        else:
+            responder = ToolResponder(partial(self.perform, exchange, tool, args, key))
+            await deliver(exchange, responder, exchange.fault("tool", tool=tool))
         return True
 
 
