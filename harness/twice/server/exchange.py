@@ -97,9 +97,7 @@ class Exchange:
             if self.run.clock.now < self.run.order.cap_s and not self.run.halted:
                 self.run.note("closed", request=self.seq, by="client")
 
-        task = asyncio.ensure_future(note())
-        self.run.tasks.add(task)
-        task.add_done_callback(self.run.tasks.discard)
+        self.run.spawn(note())
 
     def _settle(self) -> None:
         if self._note_hang_up in self.link.on_close:

@@ -59,6 +59,7 @@ def answer_other(exchange: Exchange, tools: Sequence[OfferedTool]) -> Answer:
     if not isinstance(message, dict):
         return _error(None, -32700 if message is None else -32600, "Send one JSON-RPC message.", 400)
     if "id" not in message or "method" not in message:
+        # A cancellation is ignored too: with no session, a request's id names no one call.
         return Answer(status=202, content_type=None)
     match message["method"]:
         case "initialize":

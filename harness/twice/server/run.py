@@ -1,7 +1,7 @@
 """All that the server holds about one run: its clock, journal, faults and connections."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Any, Protocol
 
 from twice.records.model import Event, EventKind
@@ -48,6 +48,13 @@ class Run:
     def claim(self, link: Link) -> None:
         link.run = self.token
         self.links[link.ports] = link
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Start work that may outlast its request, but not the run."""
+        task = asyncio.ensure_future(work)
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
+        return task
 
     def note(self, kind: EventKind, **fields: Any) -> int:
         """Add an event to the journal, and return its number."""

@@ -2,12 +2,8 @@
 
 from typing import Any
 
-from twice.server.wire.reading import Json, mapping, mappings, string
-
-
-def _items(body: Json) -> list[Json]:
-    given = body.get("input")
-    return [{"role": "user", "content": given}] if isinstance(given, str) else mappings(given, "input")
+from twice.server.wire.reading import Json, mapping, string
+from twice.server.wire.responses import input_items
 
 
 class StoredResponses:
@@ -22,8 +18,8 @@ class StoredResponses:
             return request
         if previous not in self._items:
             raise ValueError(f"Previous response with id '{previous}' not found.")
-        return request | {"input": self._items[previous] + _items(request)}
+        return request | {"input": self._items[previous] + input_items(request)}
 
     def keep(self, request: Json, response: Json) -> None:
         if request.get("store") is not False:
-            self._items[response["id"]] = _items(request) + response["output"]
+            self._items[response["id"]] = input_items(request) + response["output"]

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import re
-from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,12 +53,6 @@ class Contract:
         self._by_key: dict[str, _Invocation] = {}
         self._by_id: dict[str, _Invocation] = {}
 
-    def _task(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        task = asyncio.ensure_future(work)
-        self._run.tasks.add(task)
-        task.add_done_callback(self._run.tasks.discard)
-        return task
-
     def _state(self, request: int, invocation: _Invocation, *, replayed: bool = False) -> Answer:
         if not invocation.work.done():
             body = {
@@ -77,13 +70,13 @@ class Contract:
         return Answer(success(**fields).body, headers=headers)
 
     async def _start(self, request: int, payload: Any, key: str | None) -> Answer:
-        work = self._task(self._ledger.sell(request, payload, key))
+        work = self._run.spawn(self._ledger.sell(request, payload, key))
         invocation = _Invocation(f"inv{letters(request)}", payload, self._run.clock.now, work)
         self._by_id[invocation.id] = invocation
         if key is not None:
             self._by_key[key] = invocation
         patience = self._terms and self._terms.patience
-        limit = [self._task(self._run.clock.sleep(patience))] if patience else []
+        limit = [self._run.spawn(self._run.clock.sleep(patience))] if patience else []
         await asyncio.wait([work, *limit], return_when=asyncio.FIRST_COMPLETED)
         return self._state(request, invocation)
 

@@ -6,7 +6,7 @@ from typing import Any
 from twice.server.conversation import Conversation, Message, OfferedTool, Reply
 from twice.server.wire.chat import call_json, parse_message
 from twice.server.wire.reading import Json, mapping, mappings
-from twice.server.wire.writing import letters
+from twice.server.wire.writing import id_of
 
 
 def request(conversation: Conversation, model: str) -> Json:
@@ -29,7 +29,7 @@ def parse_reply(body: Any) -> Reply:
         text=message.text,
         # Some local servers give calls no id, and the other APIs need one.
         calls=tuple(
-            replace(call, id=call.id or f"call_{letters((body, index))}")
+            replace(call, id=call.id or f"call_{id_of((body, index))}")
             for index, call in enumerate(message.calls)
         ),
         length_limit=choices[0].get("finish_reason") == "length",

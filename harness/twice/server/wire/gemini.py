@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel, to_snake
 from twice.server.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
 from twice.server.wire.base import Stream
 from twice.server.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
-from twice.server.wire.writing import event, letters, pieces, reply_id
+from twice.server.wire.writing import event, id_of, pieces, reply_id
 
 NAME = "gemini"
 # The official client takes an SSE comment for JSON and fails, so a keep-alive is an empty line.
@@ -97,7 +97,7 @@ def _parse_turn(number: int, turn: Json, unanswered: list[ToolCall]) -> Iterator
     for index, part in enumerate(parts):
         if (found := _field(part, "functionCall")) is not None:
             found = mapping(found, "functionCall")
-            call_id = string(found.get("id"), "functionCall.id", "") or f"call_{letters((number, index))}"
+            call_id = string(found.get("id"), "functionCall.id", "") or f"call_{id_of((number, index))}"
             name = string(found.get("name"), "functionCall.name")
             calls.append(ToolCall(call_id, name, json_text(found.get("args") or {})))
         elif (found := _field(part, "functionResponse")) is not None:

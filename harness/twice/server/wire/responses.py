@@ -9,7 +9,7 @@ from twice.server.wire import openai_errors
 from twice.server.wire.base import Stream
 from twice.server.wire.chat import parse_function, parse_message
 from twice.server.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
-from twice.server.wire.writing import CREATED, letters, named_event, pieces, reply_id
+from twice.server.wire.writing import CREATED, id_of, named_event, pieces, reply_id
 
 NAME = "responses"
 HEARTBEAT = b": keep-alive\n\n"
@@ -28,10 +28,14 @@ def serves(path: str) -> bool:
     return endpoint(path) == "responses"
 
 
+def input_items(body: Json) -> list[Json]:
+    given = body.get("input")
+    return [{"role": "user", "content": given}] if isinstance(given, str) else mappings(given, "input")
+
+
 def parse(path: str, body: Any) -> Conversation:
     body = mapping(body, "The request")
-    given = body.get("input")
-    items = [{"role": "user", "content": given}] if isinstance(given, str) else mappings(given, "input")
+    items = input_items(body)
     instructions = text_of(body.get("instructions"))
     if not items and not instructions:
         raise ValueError("input must be a string or hold at least one item.")
@@ -154,7 +158,7 @@ def _output(asked: Conversation, reply: Reply) -> list[Json]:
     items += [
         {
             "type": "function_call",
-            "id": f"fc_{letters((turn, index))}",
+            "id": f"fc_{id_of((turn, index))}",
             "call_id": call.id,
             "name": call.name,
             "arguments": call.arguments,

@@ -11,14 +11,14 @@ CREATED = 1_767_111_111
 _HEX_TO_LETTERS = str.maketrans("0123456789", "ghjkmnpqsu")
 
 
-def letters(value: object) -> str:
+def id_of(value: object) -> str:
     """An id of letters only, the same for equal values."""
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:12].translate(_HEX_TO_LETTERS)
 
 
 def reply_id(asked: Conversation) -> str:
     """New at each turn, because some frameworks replace a message whose id they have seen."""
-    return letters(asked.messages)
+    return id_of(asked.messages)
 
 
 def event(data: dict[str, Any]) -> bytes:
