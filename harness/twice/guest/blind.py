@@ -13,6 +13,7 @@ import threading
 from contextlib import suppress
 
 from .clock import CLOCK, Wait
+from .processes import busy_threads
 from .sockets import LEDGER
 
 IN_FLIGHT = "bytes on their way"
@@ -26,17 +27,6 @@ def has_children() -> bool:
     except AttributeError:
         return "subprocess" in sys.modules and any(type(o).__name__ == "Popen" for o in gc.get_objects())
     return True
-
-
-def _native_thread_runs(waits: list[Wait]) -> bool:
-    known = {wait.native_id for wait in waits} | {_thread.get_native_id()}
-    with suppress(OSError):
-        for task in os.listdir("/proc/self/task"):
-            if int(task) not in known:
-                with open(f"/proc/self/task/{task}/stat", "rb") as file:
-                    if file.read().rpartition(b")")[2].split()[0] in (b"R", b"D"):
-                        return True
-    return False
 
 
 def _is_private(fd: int) -> bool:
@@ -75,7 +65,8 @@ def reason_not_to_jump(waits: list[Wait]) -> str | None:
         for fd, events in wait.watched:
             if reason := _descriptor_reason(fd, events):
                 return reason
-    return "a native thread" if _native_thread_runs(waits) else None
+    known = {wait.native_id for wait in waits} | {_thread.get_native_id()}
+    return "a native thread" if busy_threads(but=known) else None
 
 
 def where_blocked() -> str:

@@ -42,6 +42,14 @@ def usage(pid: int) -> tuple[float, float] | None:
     return seconds, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
+def busy_threads(pid: int | str = "self", but: Container[int] = ()) -> bool:
+    """Whether any is on a processor, or waits for one or for the disk."""
+    with suppress(OSError):
+        tasks = (task for task in os.listdir(f"/proc/{pid}/task") if int(task) not in but)
+        return any(_stat(f"{pid}/task/{task}")[:1] in ([b"R"], [b"D"]) for task in tasks)
+    return False
+
+
 def _children() -> dict[int, bool]:
     """Each child, and whether it still runs."""
     try:

@@ -20,6 +20,7 @@ from typing import Any
 
 from .blind import IN_FLIGHT, reason_not_to_jump, where_blocked
 from .clock import CLOCK, poll, real_monotonic, real_sleep
+from .processes import busy_threads
 from .sockets import LEDGER
 
 TICK = 0.02
@@ -201,6 +202,7 @@ class Timekeeper:
         if blind or used - used_then > STALL / 100 or since < began - 4 * STALL:
             self._stall = (now, used)
         elif now - since >= STALL:
-            place = where_blocked()
-            self.real_waits[place] = self.real_waits.get(place, 0) + now - since
+            if not busy_threads(but=[_thread.get_native_id()]):
+                place = where_blocked()
+                self.real_waits[place] = self.real_waits.get(place, 0) + now - since
             self._stall = (now, used)

@@ -11,7 +11,8 @@ from . import processes
 from .clock import real_monotonic
 
 OUTPUT_KEPT = 2000
-RESTING_AFTER = 0.5
+RESTING_AFTER = {"real": 0.5, "virtual": 3}
+"""Seconds. On the virtual clock a short rest is only a wait for the server, which is then short of a core."""
 # The virtual clock ends a run at the cap itself. This is for a run that has stopped the clock's thread.
 GRACE_SECONDS = 3600
 
@@ -60,14 +61,16 @@ class Watch:
         now, limits = real_monotonic(), self.order["limits"]
         if used := processes.usage(self.pid):
             cpu, memory = used
-            if cpu - self._cpu >= 0.05:
+            # On a loaded machine a run gets little of a processor, and more runs would only give it less.
+            if cpu - self._cpu >= 0.05 or (not self.resting and processes.busy_threads(self.pid)):
                 self._cpu, self._worked = cpu, now
             if memory > limits["memory_mb"]:
                 self.stop("crashed", f"it used more than {limits['memory_mb']:g} MB of memory")
             if cpu - self._cpu_at_start > limits["cpu_s"]:
                 self.stop("hung", f"it used more than {limits['cpu_s']:g} s of processor time")
         if self._started is not None:
-            self.resting = self.resting or now - max(self._worked, self._started) >= RESTING_AFTER
+            enough = RESTING_AFTER["virtual" if self.order["virtual"] else "real"]
+            self.resting = self.resting or now - max(self._worked, self._started) >= enough
             if now - self._started >= self.order["cap_s"] + (GRACE_SECONDS if self.order["virtual"] else 0):
                 self.stop("hung")
 
