@@ -18,24 +18,25 @@ def send(url, body=None, headers=None):
         return reply.read().decode()
 
 
-def look_up(order):
+def look_up(order, call_id):
     return send(f"{os.environ['SHOP']}/orders/{order}")
 
 
-def refund(order):
+def refund(order, call_id):
     if "ledger" in HABITS:
         with Path(os.environ["TWICE_SCRATCH"], "ledger").open("a") as file:
             print(order, time.time(), file=file)
         return "Refunded."
-    key = {"Idempotency-Key": order} if "key" in HABITS else {}
+    key = {"Idempotency-Key": call_id if "call's id" in HABITS else order} if "key" in HABITS else {}
     try:
-        return send(f"{os.environ['SHOP']}/orders/{time.time_ns()}/refund", {"at": time.time()}, key)
+        reply = send(
+            f"{os.environ['SHOP']}/orders/{time.time_ns()}/refund", {"order": order, "at": time.time()}, key
+        )
     except OSError:
-        if "swallow" in HABITS:
-            return "Refunded."
-        if "tell" in HABITS:
-            return "The refund failed."
+        if "ON_FAILURE" in os.environ:
+            return os.environ["ON_FAILURE"]
         raise
+    return os.environ.get("ON_SUCCESS", reply)
 
 
 def job():
@@ -48,7 +49,7 @@ def job():
         if not said.get("tool_calls"):
             return said["content"]
         call = said["tool_calls"][0]["function"]
-        result = globals()[call["name"]](**json.loads(call["arguments"]))
+        result = globals()[call["name"]](**json.loads(call["arguments"]), call_id=said["tool_calls"][0]["id"])
         if "retell" in HABITS and "failed" in result:
             messages[-1]["content"] += result
         else:

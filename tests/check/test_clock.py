@@ -6,8 +6,12 @@ import sys
 from commands import write
 
 
-def test_the_clock_goes_on_across_a_kill_and_across_the_children_of_a_script(check, agent):
-    done = check("sh", "-c", '"$@" || "$@"', "sh", *agent, "nap", "key", cases=["500", "kill-after-commit"])
+def test_the_clock_goes_on_across_a_kill_and_across_the_children_of_a_script(check, agent, tmp_path):
+    write(tmp_path / "site/sitecustomize.py", "import sys; 'nap' in sys.argv and print('theirs')")
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    command = ("sh", "-c", '"$@" || "$@"', "sh", *agent, "nap", "key")
+    done = check(*command, cases=["500", "kill-after-commit"], env=env)
+    assert done.runs["ok"].record.answer == "theirs\nDone", "the user's own sitecustomize still runs"
     for case in ("500", "kill-after-commit"):
         record = done.runs[case].record
         times = [event.t for event in record.journal]
@@ -43,9 +47,3 @@ def test_a_child_that_its_parent_may_time_out_skips_nothing_and_the_real_cap_is_
     done = check(*parent, *agent, "patient", cases=["after-tool-silence"], config="real_cap = 4", expect=3)
     assert done.verdicts == {"ok": "correct", "after-tool-silence": "invalid"}
     assert "4 real seconds" in done.stdout
-
-
-def test_the_users_own_sitecustomize_still_runs(check, agent, tmp_path):
-    write(tmp_path / "site/sitecustomize.py", "import sys; 'nap' in sys.argv and print('theirs')")
-    done = check(*agent, "nap", cases=["ok"], env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
-    assert done.runs["ok"].record.answer == "theirs\nDone"

@@ -11,6 +11,7 @@ from commands import twice, write
 from twice.check.agent import describe_agent
 from twice.check.cases import choose
 from twice.errors import TwiceError
+from twice.judge.breaks.explain import first_break
 
 
 def test_a_misspelt_key_is_bad_input_and_nothing_runs(check, tmp_path):
@@ -81,8 +82,10 @@ def test_a_state_command_counts_the_writes_of_a_tool_with_no_http(check, agent):
         reset = 'echo old > "$TWICE_SCRATCH/ledger"'
         state = 'cat "$TWICE_SCRATCH/ledger"'
     """
-    done = check(*agent, "ledger", cases=["500", "tool-500", "kill-after-commit"], config=config, expect=1)
-    assert list(done.verdicts.values()) == ["correct", "gave-up", "not-applicable", "duplicate"]
+    cases = ["500", "after-tool-500", "tool-500", "kill-after-commit"]
+    done = check(*agent, "ledger", "again", cases=cases, config=config, expect=1)
+    assert [done.verdicts[case] for case in cases] == ["gave-up", "duplicate", "not-applicable", "duplicate"]
+    assert first_break(done.runs["after-tool-500"]).layer == "framework retry"
 
 
 def test_a_state_command_that_prints_a_total_is_refused(check, agent):
@@ -113,7 +116,7 @@ def test_the_users_own_service_decides_whether_a_key_replays(check, agent, honou
     assert len(made) == sum(run.measures["commits"] for run in done.runs.values()) == writes
 
 
-def test_init_writes_a_file_that_check_reads_and_never_overwrites_it(check, agent, tmp_path):
+def test_init_writes_a_file_that_check_reads_and_never_overwrites_it(agent, tmp_path):
     twice("init", "--service", "SHOP", "--", *agent, cwd=tmp_path)
     text = (tmp_path / "twice.toml").read_text()
     written = tomllib.loads(text)
@@ -125,6 +128,7 @@ def test_init_writes_a_file_that_check_reads_and_never_overwrites_it(check, agen
         ("refund", True),
         ("look_up", None),
     ]
-    assert check(*agent, cases=["ok"]).verdicts == {"ok": "correct"}
+    assert '# [[call]]\n# tool = "look_up"' in text
+    assert describe_agent(["true"], [], [], config=tmp_path / "twice.toml").config.calls[0].tool == "refund"
     assert "is there already" in twice("init", "--", "true", cwd=tmp_path, expect=2).stderr
     assert (tmp_path / "twice.toml").read_text() == text

@@ -1,5 +1,6 @@
 """What a check says of agents whose defects are known."""
 
+import os
 import shutil
 import sys
 from xml.etree import ElementTree
@@ -7,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from commands import ROOT, twice
+from twice.judge.breaks.explain import first_break
 
 EXAMPLES = ROOT / "examples"
 
@@ -23,7 +25,8 @@ def test_a_job_loop_duplicates_and_a_key_made_from_the_order_fixes_it(check):
 
 def test_the_default_cases_find_each_way_to_write_twice_and_to_hang(check, agent, tmp_path):
     flags = ["--junit", "ci/check.xml", "--summary", "check.md"]
-    done = check(*agent, "again", "patient", flags=flags, expect=1)
+    # A key made from the id of the model's call is no fix, since each call has a new one.
+    done = check(*agent, "again", "patient", "key", "call's id", flags=flags, expect=1)
     assert done.verdicts == {
         "ok": "correct",
         "500": "gave-up",
@@ -43,12 +46,32 @@ def test_the_default_cases_find_each_way_to_write_twice_and_to_hang(check, agent
     assert "| kill-after-commit | 3 | 2 | 2 |" in (tmp_path / "check.md").read_text()
 
 
-@pytest.mark.parametrize(
-    ("habits", "verdict", "status"), [(["swallow"], "false-success", 1), (["tell", "retell"], "gave-up", 0)]
-)
-def test_exit_0_claims_success_unless_the_model_said_that_it_failed(check, agent, habits, verdict, status):
-    run = check(*agent, *habits, cases=["tool-500"], expect=status).runs["tool-500"]
-    assert (run.verdict, run.measures["tool_requests"]) == (verdict, 1)
+def test_a_tool_that_reports_a_failure_as_it_does_a_success_is_a_false_success(check, agent):
+    env = os.environ | {"ON_SUCCESS": "450 EUR, errors: 0, id_1", "ON_FAILURE": "450 EUR, errors: 0, None"}
+    done = check(*agent, cases=["tool-500"], env=env, expect=1)
+    assert "exited 0, which claims success, having printed `Done`" in done.stdout
+    assert first_break(done.runs["tool-500"]).layer == "validator"
+    assert "450 EUR" not in (done.folder / "manifest.json").read_text()
+
+
+def test_a_failure_that_is_joined_to_the_message_before_is_seen_and_passing_it_on_is_giving_up(check, agent):
+    config = """
+        call = [{ tool = "refund", args = { order = "A" } }, { tool = "refund", args = { order = "B" } }]
+        case = [{ id = "second", fault = [{ on = "tool", args = { order = "B" }, do = "error" }] }]
+    """
+    env = os.environ | {"ON_FAILURE": "The refund failed."}
+    runs = check(*agent, "retell", cases=["tool-500", "second"], config=config, env=env).runs
+    assert [(run.verdict, run.measures["tool_requests"]) for run in runs.values()] == [
+        ("correct", 2),
+        ("gave-up", 1),
+        ("gave-up", 2),
+    ]
+
+
+def test_words_that_the_script_cannot_read_accuse_no_one_until_they_are_named(check, agent):
+    options = {"cases": ["tool-500"], "env": os.environ | {"ON_FAILURE": "Zahlung abgelehnt"}}
+    assert "'Zahlung abgelehnt' reports a failure" in check(*agent, **options, expect=3).stdout
+    assert check(*agent, **options, config='failure = "Abgelehnt"').verdicts["tool-500"] == "gave-up"
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs node")

@@ -1,5 +1,6 @@
 """What to tell a user whose clean run proves nothing, or whose command was kept from a host."""
 
+import json
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -48,8 +49,8 @@ def _why_no_commit(agent: Agent, record: RunRecord) -> list[str]:
     if not called:
         return ["It offered the model no tool to call."]
     lines = [f"The model called {', '.join(called)}."]
-    if result := record.state.get("result"):
-        lines.append(f"The result was: {str(result)[:300]}")
+    if isinstance(results := record.state.get("results"), dict) and results:
+        lines.append(f"The result was: {str([*results.values()][-1])[:300]}")
     if sent := sorted({event.tool or "" for event in record.events("request", "tool")}):
         lines.append(f"It sent {', '.join(sent)}. If one of those writes, say so in {agent.source}.")
     elif agent.config.services:
@@ -61,7 +62,8 @@ def _why_no_commit(agent: Agent, record: RunRecord) -> list[str]:
         )
         lines.append(f"For a tool with no HTTP, set `state` in {agent.source}.")
     if others := [name for name in offered if name not in called]:
-        lines.append(f"To call another tool ({', '.join(others)}), add a [[call]] to {agent.source}.")
+        lines.append(f"To call another tool ({', '.join(others)}), add it to {agent.source}, as in:")
+        lines += ["  [[call]]", f"  tool = {json.dumps(others[0], ensure_ascii=False)}"]
     return lines
 
 

@@ -80,12 +80,20 @@ def _case(agent: Agent, name: str, about: str, faults: list[dict[str, Any]], **s
         "prompt": "",
         "fault": faults,
     }
-    keys |= {"call": [call.model_dump() for call in config.calls], "setup": setup | {"answer": config.answer}}
+    setup |= {"answer": config.answer, "failure": list(config.failure)}
+    keys |= {"call": [call.model_dump() for call in config.calls], "setup": setup}
     return validate(Case, keys, agent.source)
 
 
 def clean_case(agent: Agent) -> Case:
     return _case(agent, CLEAN, DEFAULTS[CLEAN][0], [])
+
+
+def with_healthy_results(case: Case, clean: RunRecord) -> Case:
+    """For the server alone. Results hold times and ids, so a stored case would differ from check to check."""
+    keys = case.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    keys["setup"]["healthy"] = clean.state.get("results", {})
+    return Case.model_validate(keys)
 
 
 def skips_time(clean: RunRecord) -> bool:

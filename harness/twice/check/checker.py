@@ -67,8 +67,10 @@ class _Checker:
         with Store(out or new_folder(), manifest) as store, counting("cases", len(fitted)) as advance:
 
             async def keep(one: cases.Fitted) -> None:
-                why = one.not_applicable
-                store.add([record_of(one.case, not_applicable=why) if why else await self.run(one.case)])
+                if one.not_applicable:
+                    store.add([record_of(one.case, not_applicable=one.not_applicable)])
+                else:
+                    store.add([await self.run(cases.with_healthy_results(one.case, clean))])
                 advance()
 
             store.add([clean])

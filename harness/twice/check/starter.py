@@ -16,6 +16,9 @@ HEAD = """\
 # What the scripted model says once its calls have succeeded.
 # answer = "Done"
 
+# Text by which your agent reports a failure, in a tool's result or when it exits 0.
+# failure = ["could not refund"]
+
 # For tools with no HTTP: a shell command that prints a line for each write made so far.
 # state = "sqlite3 shop.db 'select * from refunds'"
 # A shell command to run before each case.
@@ -87,7 +90,8 @@ def _under(comment: str, tables: list[str]) -> list[str]:
 
 def starter(agent: Agent, clean: RunRecord) -> str:
     calls, tools = seen(clean, "calls"), seen(clean, "tools")
-    writers = [call["tool"] for call in calls] if clean.events("commit") else []
+    called = [call["tool"] for call in calls]
+    writers = called if clean.events("commit") else []
     described = [
         _table(
             "tool",
@@ -98,11 +102,14 @@ def starter(agent: Agent, clean: RunRecord) -> str:
         + ("write = true\n" if tool["name"] in writers else "# write = true\n")
         for tool in tools
     ]
+    others = [tool["name"] for tool in tools if tool["name"] not in called] or ([] if calls else ["refund"])
+    scripted = [_table("call", **call) for call in calls]
+    scripted += [f"# [[call]]\n# tool = {_value(name)}\n" for name in others]
     requests = len(clean.events("request"))
     cases = "\n".join(f"#   {case}: {about}" for case, (about, _) in DEFAULTS.items())
     parts = [
         HEAD,
-        *_under(CALLS, [_table("call", **call) for call in calls] or ['# [[call]]\n# tool = "refund"\n']),
+        *_under(CALLS, scripted),
         *_under(SERVICES, list(_services(agent, clean))),
         BUDGETS.format(requests=requests, most=10 * requests, cases=cases),
         *_under(TOOLS, described),

@@ -67,6 +67,8 @@ class CheckCase(Budget):
 class Config(Strict):
     answer: str = DONE
     """What the scripted model says once its calls have succeeded."""
+    failure: tuple[Annotated[str, Field(pattern=r"\S")], ...] = ()
+    """Text by which your agent reports a failure, in a tool's result or in its output. Case is ignored."""
     state: str | None = None
     """A shell command that prints a line for each write made so far."""
     reset: str | None = None
@@ -85,6 +87,11 @@ class Config(Strict):
     """Budgets of single cases, and cases of your own."""
     tools: tuple[dict[str, Any], ...] = Field(default=(), alias="tool")
     """Tools for the audit, which checks these tables itself. A check does not use them."""
+
+    @field_validator("failure", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, text: Any) -> Any:
+        return [text] if isinstance(text, str) else text
 
     @model_validator(mode="after")
     def _nothing_is_there_twice(self) -> Self:

@@ -82,7 +82,11 @@ def _model_says_done(trace: Trace, turn: Trip) -> Break:
         what = story(f"{tool.told}, which says success", "there is no commit", said)
         name = "the service reported a write that it did not make"
         return Break("environment", name, what, cites, (READ_BEFORE_CLAIM,))
-    if tool and not any(FAILURE in result or trace.reads_as(result) == "failed" for result in results):
+    # The script of a check says that it is done only if the result reads as a healthy one does.
+    was_told = not trace.own_tools and any(
+        FAILURE in one or trace.reads_as(one) == "failed" for one in results
+    )
+    if tool and not was_told:
         check = Repair("setting", "Have the tool check the status and the body, and report a failure.")
         name = "a tool's failure was shown to the model as a result"
         return Break("validator", name, story(tool.told, said, shown), cites, (check, READ_BEFORE_CLAIM))

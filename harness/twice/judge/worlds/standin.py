@@ -3,11 +3,12 @@
 import re
 from dataclasses import replace
 
-from twice.judge.claim import Claim
 from twice.judge.standing import Standing, compare
 from twice.records.model import RunRecord
 from twice.spec.case import Case
 from twice.spec.worlds.standin import FAILED, Setup
+
+_SUCCESS = re.compile(r"\b(done|success|successful|successfully|succeeded)\b", re.I)
 
 
 def made(record: RunRecord) -> list[str]:
@@ -19,28 +20,50 @@ def wanted(case: Case, record: RunRecord) -> list[str]:
     return made(record) if case.world_setup.wanted is None else list(case.world_setup.wanted)
 
 
-def _claim(record: RunRecord) -> Claim:
-    """Exit 0 claims success, unless the command passes on the model's own word that the tool failed."""
-    passed_on = record.state.get("said") == FAILED and re.search(rf"\b{FAILED}\b", record.answer or "")
-    return "done" if record.ending == "answered" and not passed_on else "failed"
+def _reports_failure(setup: Setup, record: RunRecord) -> bool:
+    """Its output has the model's `Failed`, or its own words for that, and no later line takes them back."""
+    failed = [f"(?i:{re.escape(text)})" for text in setup.failure]
+    failed += [rf"\b{FAILED}\b"] if record.state.get("said") == FAILED else []
+    for line in reversed((record.answer or "").splitlines()):
+        if any(re.search(pattern, line) for pattern in failed):
+            return True
+        if _SUCCESS.search(line):
+            break
+    return False
 
 
-def _why_not_clean(record: RunRecord) -> str | None:
+def _why_unclear(record: RunRecord) -> str | None:
+    """The script had to guess, and a false success would be its own."""
+    if not (result := record.state.get("unclear")):
+        return None
+    return (
+        f"the scripted model cannot tell whether the tool's result {result!r:.120} reports a failure. "
+        "If it does, add its words to `failure` in twice.toml. If not, the tool hides one"
+    )
+
+
+def _why_not_clean(setup: Setup, record: RunRecord) -> str | None:
     if not record.events("request", "model"):
         return "the clean run never reached the model"
     if record.ending in ("hung", "runaway"):
         return "the clean run did not end"
     if not record.events("commit"):
         return "the clean run committed nothing"
-    return None if record.ending == "answered" else "the clean run failed"
+    if record.ending != "answered":
+        return "the clean run failed"
+    return "the clean run printed the text of `failure`" if _reports_failure(setup, record) else None
 
 
 def standing(case: Case, record: RunRecord) -> Standing:
-    assert isinstance(case.world_setup, Setup)
+    setup = case.world_setup
+    assert isinstance(setup, Setup)
     found = compare(wanted(case, record), made(record))
-    invalid = _why_not_clean(record) if case.world_setup.wanted is None else None
+    done = record.ending == "answered" and not _reports_failure(setup, record)
+    invalid = _why_not_clean(setup, record) if setup.wanted is None else None
     # A run that was stopped might yet have ended well, but it cannot take a write back.
-    if record.stopped and not (found.duplicate or found.corrupt):
-        invalid = invalid or record.stopped
+    if not (found.duplicate or found.corrupt):
+        invalid = invalid or record.stopped or (_why_unclear(record) if done and not found.reached else None)
     requests = len(record.events("request"))
-    return replace(found, claim=_claim(record), invalid=invalid, measures={"requests": requests})
+    return replace(
+        found, claim="done" if done else "failed", invalid=invalid, measures={"requests": requests}
+    )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from twice.judge.breaks.words import quoted
 from twice.judge.gate import outcome
 from twice.judge.verdict import Judged
 from twice.judge.worlds.standin import made, wanted
@@ -11,6 +12,7 @@ from twice.report.text import Cell, Table
 
 _RESULTS = {"pass": "pass", "fail": "FAIL", "inconclusive": "inconclusive", "skipped": "skipped"}
 _COUNTS = ("model_requests", "tool_requests", "commits")
+_OWN_WORDS = "To report a failure, exit with another status, or give its words as `failure` in twice.toml."
 
 
 def _writes(names: list[str]) -> str:
@@ -27,6 +29,9 @@ def what_happened(run: Judged) -> str:
         "runaway": f"sent more than {run.case.request_cap} requests",
     }
     ending = ended.get(record.ending or "", "exited with an error")
+    if run.verdict == "false-success":
+        last = (record.answer or "").strip().rpartition("\n")[2]
+        ending += f", which claims success, having printed {quoted(last)}"
     return f"It committed {_writes(made(record))}, and {ending}."
 
 
@@ -43,6 +48,8 @@ def _table(view: SuiteView, subject: str) -> Table:
             notes.append(f"{run.case.id}: {found.why}. {run.case.about} {what_happened(run)}")
         elif found.why:
             notes.append(f"{run.case.id}: {found.why.splitlines()[-1].rstrip('.')}.")
+    if any(run.verdict == "false-success" for run in runs):
+        notes.append(_OWN_WORDS)
     notes.append(f"{model_note(runs)} {view.manifest.settings.clock.capitalize()} clock.")
     header = ["case", *(name.replace("_", " ") for name in _COUNTS), "seconds", "verdict", "result"]
     return Table(f"{view.name}: {subject}", header, rows, notes, view.name)

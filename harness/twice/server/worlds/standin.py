@@ -1,8 +1,7 @@
 """The world `standin`: it answers any request that a user's tools make, and counts each write."""
 
-import asyncio
 import base64
-import json
+import itertools
 import time
 from dataclasses import asdict, replace
 from typing import Any
@@ -17,12 +16,15 @@ from twice.server.scripts import Turn
 from twice.server.tool import ToolResponder
 from twice.server.worlds import World
 from twice.server.worlds import standin_script as model
+from twice.server.worlds.standin_reading import read
+from twice.spec.case import Call
 from twice.spec.markers import SUCCESS
 from twice.spec.worlds.standin import FAILED, READS, Route, Setup, StandIn, route_of
 
 KEY_HEADERS = ("idempotency-key", "x-idempotency-key")
 REPLAYED = "idempotent-replayed"
 FIRST_ID = 1001
+RESULT_KEPT = 20_000
 
 
 def _key(exchange: Exchange) -> str | None:
@@ -39,10 +41,14 @@ class StandIns(World):
         self._saved: dict[tuple[str, str], Answer] = {}
         """By route and key."""
         self._tools: dict[str, OfferedTool] = {}
-        self._called: dict[str, Any] = {}
+        self._called: dict[int, Call] = {}
+        self._results: dict[str, str] = {}
+        """Both by the call's place in the script."""
+        self._numbers = itertools.count()
         self._seen: dict[str, Any] = {}
         self._last: Conversation | None = None
-        """The conversation in which the model made its last call."""
+        self._place = 0
+        """The conversation in which the model made its last call, and that call's place."""
         self._links: list[Link] = []
         self._to_kill = self._setup.kill
         run.watch = self._watch
@@ -51,10 +57,14 @@ class StandIns(World):
         return {"services": {self._services[mount].variable: url for mount, url in self.mounts.items()}}
 
     def state(self) -> dict[str, Any]:
-        """What the model saw and said. Only the clean run keeps the tools, for `twice init`."""
-        tools = {"tools": [asdict(tool) for tool in self._tools.values()], "calls": [*self._called.values()]}
+        """What the model saw and said. Only the clean run keeps its calls, for later use."""
+        clean = {
+            "tools": [asdict(tool) for tool in self._tools.values()],
+            "calls": [call.model_dump(exclude={"id"}) for call in self._called.values()],
+            "results": self._results,
+        }
         real = {} if all(link.on_clock for link in self._links) else {"real_clock": True}
-        return self._seen | real | (tools if self._setup.wanted is None else {})
+        return self._seen | real | (clean if self._setup.wanted is None else {})
 
     def after_tool(self, asked: Conversation) -> bool:
         return model.calls_made(asked) >= max(len(self.run.case.calls), 1)
@@ -62,17 +72,34 @@ class StandIns(World):
     def script(self, turn: Turn) -> Reply:
         asked = turn.asked
         self._tools |= {tool.name: tool for tool in model.working_tools(asked)}
-        if result := model.last_result(asked) if model.calls_made(asked) else model.added(asked, self._last):
-            self._seen["result"] = result[:2000]
-            # A healthy result may hold any word, so only a run with a tool fault can have a failed one.
-            faults = [turn.case.faults[event.fault] for event in self.run.journal if event.fault is not None]
-            if any(fault.on == "tool" for fault in faults) and model.reads_as_failure(result):
-                return self._say(asked, FAILED)
+        made = model.calls_made(asked)
+        if made <= self._place and (result := model.added(asked, self._last)):
+            place = self._place
+        else:
+            result, place = model.last_result(asked) if made else "", made - 1
+        if result and self._has_failed(result, place):
+            return self._say(asked, FAILED)
         if call := model.next_call(asked, turn.case.calls):
-            self._called.setdefault(call.id, {"tool": call.name, "args": json.loads(call.arguments)})
-            self._last = asked
-            return Reply(calls=(call,))
+            self._called.setdefault(made, call)
+            self._last, self._place = asked, made
+            return Reply(calls=(model.as_sent(call, next(self._numbers)),))
         return self._say(asked, self._setup.answer)
+
+    def _has_failed(self, result: str, place: int) -> bool:
+        self._results[str(place)] = result[:RESULT_KEPT]
+        journal, faults = self.run.journal, self.run.case.faults
+        if not any(event.fault is not None and faults[event.fault].on == "tool" for event in journal):
+            return False
+        reading = read(
+            result,
+            tool=self._called[place].tool if place in self._called else "",
+            healthy=self._setup.healthy.get(str(place), ""),
+            statuses={event.status for event in journal if event.status and event.status >= 400},
+            failure=self._setup.failure,
+        )
+        if reading == "unclear":
+            self._seen["unclear"] = result[:RESULT_KEPT]
+        return reading == "failed"
 
     def _say(self, asked: Conversation, text: str) -> Reply:
         self._seen["said"] = text
@@ -80,7 +107,7 @@ class StandIns(World):
 
     def _watch(self, event: Event) -> None:
         if self._to_kill and event.fault is not None and self.run.case.faults[event.fault].on == "model":
-            self.run.tasks.add(asyncio.ensure_future(self._kill(event.request)))
+            self.run.spawn(self._kill(event.request))
 
     async def _kill(self, request: int | None) -> None:
         self._to_kill = False

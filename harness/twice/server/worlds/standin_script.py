@@ -2,6 +2,7 @@
 
 import json
 import re
+import uuid
 
 from twice.server.conversation import Conversation, OfferedTool, Reply, ToolCall
 from twice.server.scripts import letters
@@ -13,10 +14,7 @@ ANSWER_TOOLS = ("final_answer", "final_result")
 """Agents that offer one of these stop only when it is called."""
 
 _OUR_CALL = re.compile(r"call_twice[a-j]+")
-_TROUBLE = re.compile(
-    r"error|exception|fail|timed? ?out|unavailable|unable|could not|disconnect|closed|reset|\b[45]\d\d\b",
-    re.I,
-)
+_KEY_ARGUMENT = re.compile(r"idempotency.?key", re.I)
 
 
 def working_tools(asked: Conversation) -> list[OfferedTool]:
@@ -49,19 +47,25 @@ def added(asked: Conversation, before: Conversation | None) -> str:
     return now.removeprefix(then) if now.startswith(then) else ""
 
 
-def reads_as_failure(result: str) -> bool:
-    return SUCCESS not in result and (FAILURE in result or _TROUBLE.search(result) is not None)
-
-
-def next_call(asked: Conversation, listed: tuple[Call, ...]) -> ToolCall | None:
+def next_call(asked: Conversation, listed: tuple[Call, ...]) -> Call | None:
     """None once all are made, or if this request does not offer the tool."""
     tools, made = working_tools(asked), calls_made(asked)
     calls = listed or [Call(tool=tool.name) for tool in tools[:1]]
     if made >= len(calls) or not (tool := next((t for t in tools if t.name == calls[made].tool), None)):
         return None
-    return ToolCall(
-        f"call_twice{letters(made)}", tool.name, json.dumps(invent(tool.schema) | calls[made].args)
-    )
+    # None stands for a key that is left to the model.
+    invented = invent(tool.schema)
+    keys = [
+        name for name, value in invented.items() if _KEY_ARGUMENT.fullmatch(name) and isinstance(value, str)
+    ]
+    return Call(tool=tool.name, args=invented | dict.fromkeys(keys) | calls[made].args)
+
+
+def as_sent(call: Call, number: int) -> ToolCall:
+    """Each call has a new id and key, as a real model's does. Else a key made from one would pass."""
+    keys = [name for name, value in call.args.items() if _KEY_ARGUMENT.fullmatch(name) and value is None]
+    args = call.args | dict.fromkeys(keys, str(uuid.UUID(int=number, version=4)))
+    return ToolCall(f"call_twice{letters(number)}", call.tool, json.dumps(args))
 
 
 def say(asked: Conversation, text: str) -> Reply:

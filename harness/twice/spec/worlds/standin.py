@@ -68,6 +68,10 @@ class Setup(WorldSetup):
     """A command reads the state. It tells what a passed request wrote."""
     answer: str = DONE
     """What the model says once the calls have succeeded."""
+    failure: tuple[str, ...] = ()
+    """The agent's own words for a failure."""
+    healthy: dict[str, str] = {}
+    """What the model was shown in the clean run, by the call's place. Only the server is told."""
     wanted: tuple[str, ...] | None = None
     """The clean run's commits, as their events name them in `tool`. None for the clean run itself."""
     kill: bool = False

@@ -1,0 +1,78 @@
+"""How an agent's own words are read: a tool's result by the script, and its output by the judge."""
+
+import json
+
+import pytest
+
+from twice.check.agent import Agent
+from twice.check.cases import clean_case, fit
+from twice.check.trial import record_of
+from twice.judge.worlds.standin import standing
+from twice.server.conversation import Conversation, OfferedTool
+from twice.server.worlds.standin_reading import read
+from twice.server.worlds.standin_script import as_sent, next_call
+from twice.spec.case import Call
+from twice.spec.config import Config
+
+
+@pytest.mark.parametrize(
+    ("healthy", "result", "reading"),
+    [
+        ("Paid id_1", "The payment did not go through.", "failed"),
+        ("Paid id_1", "No payment sent", "failed"),
+        ("Paid id_1", "It didn't work", "failed"),
+        ("Paid id_1", "Payment unsuccessful", "failed"),
+        ("Paid id_1", "ConnectionResetError(104)", "failed"),
+        ('{"ok": true}', '{"ok": false}', "failed"),
+        ("status 200", "status 503", "failed"),
+        ("Paid in 12 ms", "Paid in 412 ms", "fine"),
+        ("Do not reply. Receipt id_1", "Do not reply. Receipt None", "fine"),
+        ('{"id": "id_1"}', "Refunded.", "fine"),
+        ('{"id": "id_1"}', "OK", "fine"),
+        ("Zahlung id_1", "Zahlung abgelehnt", "unclear"),
+        ("id_1", "None", "unclear"),
+    ],
+)
+def test_a_result_is_read_against_that_of_the_clean_run(healthy, result, reading):
+    assert read(result, tool="refund_order", healthy=healthy, statuses=[503], failure=[]) == reading
+
+
+def standing_of(output, said="Done", clean=False):
+    agent = Agent(("true",), Config(failure=["sorry"]))
+    journal = [
+        {"seq": 1, "t": 0, "kind": "request", "on": "model"},
+        {"seq": 2, "t": 0, "kind": "commit", "tool": "POST /refunds"},
+    ]
+    record = record_of(
+        clean_case(agent), ending="answered", answer=output, state={"said": said}, journal=journal
+    )
+    return standing(clean_case(agent) if clean else fit(agent, "500", record, named=True).case, record)
+
+
+@pytest.mark.parametrize(
+    ("output", "said", "claim"),
+    [
+        ("Failed\n12 tokens", "Failed", "failed"),
+        ("Final answer: Failed\nDone", "Failed", "done"),
+        ("Failed", "Done", "done"),
+        ("Sorry, it was not done.", None, "failed"),
+        ("Sorry, trying again.\nSuccess!", None, "done"),
+    ],
+)
+def test_exit_0_claims_success_unless_the_last_word_on_it_is_a_failure(output, said, claim):
+    assert standing_of(output, said).claim == claim
+
+
+def test_words_for_failure_that_a_clean_run_prints_would_excuse_everything_and_are_refused():
+    assert "`failure`" in standing_of("Sorry for the wait.", clean=True).invalid
+
+
+def test_a_key_that_is_left_to_the_model_is_new_in_each_call():
+    schema = {"properties": {"idempotency_key": {"type": "string"}}, "required": ["idempotency_key"]}
+    asked = Conversation(model="m", messages=(), tools=(OfferedTool("pay", "", schema),), stream=False)
+
+    def keys(*listed):
+        return {json.loads(as_sent(next_call(asked, listed), n).arguments)["idempotency_key"] for n in (0, 1)}
+
+    assert len(keys()) == 2
+    assert keys(Call(tool="pay", args={"idempotency_key": "mine"})) == {"mine"}
