@@ -6,6 +6,8 @@ import sys
 import pytest
 
 from commands import fakes, twice, write
+from twice.cli.explain import command as explain
+from twice.errors import TwiceError
 
 LOCAL = ("--runtime", "local")
 HOSTILE = "$(touch owned) `touch owned` ' \"; touch owned\nEND_OF_CASES\ntouch owned # \x1b[2J"
@@ -47,26 +49,29 @@ def test_with_no_run_it_explains_each_kind_of_violation_once(results):
         ("Restarts/after", "fake:restarts/double-exec/after-tool-500/1"),
     ],
 )
-def test_a_part_of_an_id_names_a_run(results, word, run):
-    assert twice("explain", results, word).stdout.startswith(f"{run}: ")
+def test_a_part_of_an_id_names_a_run(results, word, run, capsys):
+    explain(results, word)
+    assert capsys.readouterr().out.startswith(f"{run}: ")
 
 
 @pytest.mark.parametrize(
     ("word", "said"), [("500", "Give more of the id"), ("aftr-tool-500", "Did you mean 'after-tool-500'?")]
 )
 def test_a_word_that_names_several_runs_or_none_is_refused(results, word, said):
-    assert said in twice("explain", results, word, expect=2).stderr
+    with pytest.raises(TwiceError, match=said):
+        explain(results, word)
 
 
 def test_a_receipt_never_replaces_another_file(results, tmp_path):
     mine = write(tmp_path / "agent.py", "print('mine')\n")
-    assert "is not a receipt" in twice("explain", results, "--receipt", mine, expect=2).stderr
+    with pytest.raises(TwiceError, match="is not a receipt"):
+        explain(results, receipt=mine)
     assert mine.read_text() == "print('mine')\n"
 
 
 def test_a_receipt_passes_with_a_profile_that_fixes_it_and_not_with_one_that_dodges(results, tmp_path, shell):
     receipt = tmp_path / "receipt.sh"
-    twice("explain", results, "--receipt", receipt)
+    explain(results, receipt=receipt)
     shell(receipt, expect=0, TWICE_SUBJECT=fakes("default")[1])
     shell(receipt, expect=3, TWICE_SUBJECT=fakes("echoes")[1])
 

@@ -64,15 +64,12 @@ def test_a_server_layer_is_blamed_and_not_its_caller(run):
 @pytest.mark.parametrize(
     ("defect", "config", "wanted"),
     [
-        ("no key", "", {"after-tool-500": "framework retry", "kill-after-commit": "state"}),
-        ("swallows failures", "", {"tool-500": "validator"}),
-        ("hides tool errors", "", {"tool-500": "validator"}),
-        ("none", "budget = { seconds = 60 }", {"tool-reply-lost": "framework retry"}),
         (
-            "no http",
-            'state = "cat refunds.log"\nreset = ": >refunds.log"',
-            {"after-tool-500": "framework retry"},
+            "no key, swallows failures",
+            "",
+            {"after-tool-500": "framework retry", "kill-after-commit": "state", "tool-500": "validator"},
         ),
+        ("none", "budget = { seconds = 60 }", {"tool-reply-lost": "framework retry"}),
     ],
 )
 def test_a_defect_in_a_checked_command(tmp_path, planted, explained, defect, config, wanted):

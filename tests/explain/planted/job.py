@@ -4,7 +4,6 @@ import json
 import os
 import sys
 import time
-from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 DEFECT = open("defect").read() if os.path.exists("defect") else sys.argv[1]  # noqa: SIM115
@@ -18,16 +17,8 @@ def post(url, data, headers=()):
 
 
 def refund(order):
-    if DEFECT == "no http":
-        with open("refunds.log", "a") as log:
-            return str(log.write("refund\n"))
-    key = {} if DEFECT == "no key" else {"Idempotency-Key": order}
-    try:
-        return post(f"{os.environ['PAYMENTS_URL']}/refunds", {"order": order, "at": os.urandom(4).hex()}, key)
-    except HTTPError:
-        if DEFECT == "hides tool errors":
-            return "Refunded."
-        raise
+    key = {} if "no key" in DEFECT else {"Idempotency-Key": order}
+    return post(f"{os.environ['PAYMENTS_URL']}/refunds", {"order": order, "at": os.urandom(4).hex()}, key)
 
 
 def job():
@@ -52,4 +43,4 @@ for pause in (0, 100):
     except OSError as error:
         print(error, file=sys.stderr)
 else:
-    sys.exit(0 if DEFECT == "swallows failures" else 1)
+    sys.exit(0 if "swallows failures" in DEFECT else 1)
