@@ -70,3 +70,10 @@ def test_a_wanted_write_that_looks_private_is_still_the_wanted_one(tmp_path):
         tmp_path / "o",
     )
     assert [row["verdict"] for row in rows(tmp_path / "o")] == ["correct"]
+
+
+def test_a_runs_own_home_reads_the_same_in_every_run(tmp_path, runtime):
+    write(tmp_path / "s/adapter.py", "import os\ndef run(task): return f'in {os.getcwd()}/notes'")
+    flags = ["-s", "double-exec", "-c", "ok", "-n", 2, "--runtime", runtime, "--out", tmp_path / "o"]
+    twice("run", "-f", tmp_path / "s", *flags)
+    assert [row["answer"] for row in rows(tmp_path / "o")] == ["in ~/notes"] * 2

@@ -21,6 +21,7 @@ _PATH_START = r"(?:(?<![\w.-])|(?<=\\[nt]))"
 HOME = re.compile(
     rf"{_PATH_START}(?:(?:/var|/mnt/\w)?/(?:home|Users)/[\w.-]+|/root(?=/))|[A-Z]:\\+Users\\+[\w.-]+"
 )
+_RUN_HOME = re.compile(rf"{_PATH_START}(?:/[\w.-]+)*/tmp/run[a-z0-9_]{{8}}(?![\w-])")
 
 # Shorter ones are ordinary words, and replacing those would garble the record.
 SHORTEST_SECRET = 12
@@ -44,6 +45,11 @@ _SHORT_ANCHORS = (
 def _mask(secret: str) -> str:
     # Different secrets stay different, so that counts of distinct keys do not change.
     return f"[redacted-{hashlib.sha256(secret.encode()).hexdigest()[:6]}]"
+
+
+def without_run_home(text: str) -> str:
+    """A guest gives each run a new home, and a subject that names it would never say the same thing twice."""
+    return _RUN_HOME.sub("~", text) if "/tmp/run" in text else text
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:
@@ -77,6 +83,7 @@ class Redactor:
         text = self._without_secrets(text)
         if "/" not in text and "\\" not in text:
             return text
+        text = without_run_home(text)
         return HOME.sub("~", self._home.sub("~", text) if self._home else text)
 
     def leak(self, text: str, *, route: bool = False) -> str | None:

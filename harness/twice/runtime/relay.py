@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 
 from twice.progress import notice
 from twice.records.read import Results
-from twice.records.redact import Redactor
+from twice.records.redact import Redactor, without_run_home
 from twice.runtime.channel import Message
 from twice.runtime.plan import Planned
 from twice.runtime.server import Answerer
@@ -148,7 +148,7 @@ class Replay:
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+    return hashlib.sha256(without_run_home(json.dumps(parts)).encode()).hexdigest()[:16]
 
 
 class ModelRelay:
