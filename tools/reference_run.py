@@ -15,6 +15,8 @@ from twice.spec.bundled import ROOT
 from twice.spec.catalog import default_profiles, find_suites, subject_folders
 
 RESULTS = ROOT / "results"
+APART = ("other-apis", "did-it-happen")
+"""These are results of their own, in folders below the reference run."""
 
 
 def _flags(flag: str, names: Iterable[str]) -> list[str]:
@@ -35,7 +37,8 @@ def parts() -> dict[str, list[str]]:
     model_faults = _flags("-s", (name for name in suites if name != "call-layer"))
     return {
         "defaults": [*_flags("-f", (s.label for s in pinned)), *_flags("-s", suites)],
-        "profiles": [*having("hardened", "anthropic", "gemini"), *model_faults],
+        "hardened": [*having("hardened"), *model_faults],
+        "other-apis": [*having("anthropic", "gemini"), *model_faults],
         "runaway": [*_flags("-f", (s.label for s in frameworks)), *having("hardened"), "-s", "runaway"],
     }
 
@@ -54,8 +57,8 @@ def main() -> None:
     for name, flags in parts().items():
         twice("run", *flags, "-n", "3", "--runtime", "docker", "--out", work / name)
     twice("run", "-s", "did-it-happen", "--runtime", "docker", "--out", work / "did-it-happen")
-    twice("merge", *(work / name for name in parts()), "--out", work / "merged")
-    for made, place in ((work / "merged", RESULTS), (work / "did-it-happen", RESULTS / "did-it-happen")):
+    twice("merge", *(work / name for name in parts() if name not in APART), "--out", work / "merged")
+    for made, place in ((work / "merged", RESULTS), *((work / name, RESULTS / name) for name in APART)):
         shutil.rmtree(place / "records", ignore_errors=True)
         shutil.copytree(made / "records", place / "records")
         shutil.copy(made / MANIFEST, place)
