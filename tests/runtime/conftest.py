@@ -109,7 +109,7 @@ def cache(request, tmp_path, monkeypatch, index):
         (package / part).mkdir(parents=True)
         shutil.copy(Path(__file__).with_name("stand_in.py"), package / part / "__main__.py")
     (package / "__init__.py").touch()
-    monkeypatch.setattr("twice.runtime.local.PACKAGE", package)
+    monkeypatch.setattr("twice.runtime.scratch.PACKAGE", package)
     monkeypatch.setattr("twice.runtime.docker.runtime.PACKAGE", package)
     private = Cache()
     yield private

@@ -1,11 +1,16 @@
 import json
 import os
+import signal
+import subprocess
+import sys
+import tempfile
 import threading
 from pathlib import Path
 
 import pytest
 
 from twice.errors import TwiceError
+from twice.runtime.scratch import Scratch
 
 local_only = pytest.mark.parametrize("runtime", ["local"], indirect=True)
 
@@ -72,3 +77,27 @@ def test_stopping_ends_what_the_guest_started_and_removes_its_home(subject, star
     guest.stop()
     assert not home.exists()
     assert not command.exists() or not command.read_bytes()
+
+
+@local_only
+def test_a_killed_guest_leaves_nothing_running_even_in_another_session(subject, start, ask):
+    guest, other = start(subject), start(subject)
+    leave = "result = subprocess.Popen(['sleep', '60'], start_new_session=True, stdout=-3, stderr=-3).pid"
+    left, others = (Path(f"/proc/{ask(one, leave)}/cmdline") for one in (guest, other))
+    os.kill(guest.pid, signal.SIGKILL)
+    guest.stop()
+    assert not left.exists() or not left.read_bytes()
+    assert others.read_bytes()
+
+
+def test_the_next_command_removes_the_scratch_of_a_killed_one_and_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (tmp_path / "twice-notes").mkdir()
+    running = Scratch()
+    in_use = running.for_guest()
+    killed = "from twice.runtime.scratch import *; s = Scratch(); s.for_guest(); os.kill(os.getpid(), 9)"
+    subprocess.run([sys.executable, "-c", killed], env=os.environ | {"TMPDIR": str(tmp_path)})
+    assert len(list(tmp_path.glob("twice-*"))) == 3
+    Scratch().remove()
+    assert set(tmp_path.glob("twice-*")) == {in_use.parent, tmp_path / "twice-notes"}
+    running.remove()

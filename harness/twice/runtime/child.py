@@ -25,6 +25,32 @@ def session_members(session: int) -> list[int]:
     return members
 
 
+def _heirs(variable: str) -> list[int]:
+    """The living processes that started with this NAME=VALUE. Only Linux can say."""
+    heirs = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.fsencode(variable) in (process / "environ").read_bytes().split(b"\0"):
+                heirs.append(int(process.name))
+    return heirs
+
+
+def _kill_all(find: Callable[[], list[int]]) -> None:
+    """It looks again, since one may fork just before it dies."""
+    for _ in range(100):
+        if not (found := find()):
+            return
+        for pid in found:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+
+
+def end_session(leader: int) -> None:
+    with suppress(OSError):
+        os.killpg(leader, signal.SIGKILL)
+    _kill_all(lambda: session_members(leader))
+
+
 class Child:
     def __init__(
         self,
@@ -62,14 +88,10 @@ class Child:
     def _watch(self) -> None:
         """What it leaves behind would hold its pipes open, so that ends with it."""
         self._popen.wait()
-        with suppress(OSError):
-            os.killpg(self.pid, signal.SIGKILL)
-        for _ in range(100):
-            if not (members := session_members(self.pid)):
-                break
-            for member in members:
-                with suppress(OSError):
-                    os.kill(member, signal.SIGKILL)
+        end_session(self.pid)
+        if self._scratch:
+            # Runs have sessions of their own, and a guest that was killed could not end them.
+            _kill_all(lambda: _heirs(f"PYTHONPATH={self._scratch}/code"))
 
     def write(self, line: bytes) -> None:
         try:

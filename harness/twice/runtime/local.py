@@ -3,10 +3,10 @@
 import functools
 import json
 import os
-import shutil
 import sys
-import tempfile
+import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,7 +17,8 @@ from twice.runtime.cache import Cache, digest
 from twice.runtime.child import Child
 from twice.runtime.drift import Resolver
 from twice.runtime.pins import Pins
-from twice.runtime.process import GUEST_CODE, PACKAGE, Running, clean_environment
+from twice.runtime.process import Running, clean_environment
+from twice.runtime.scratch import Scratch
 from twice.runtime.uv import PYTHON, find_python, uv
 from twice.spec.subject import Subject
 
@@ -50,17 +51,6 @@ def _make_venv(pins: Pins, python: Path, folder: Path) -> None:
         notice(f"{pins.label}: built in {time.monotonic() - started:.0f} s")
 
 
-def _make_scratch() -> Path:
-    """Our code is copied, because the folder that holds it may hold the harness's other packages too."""
-    scratch = Path(tempfile.mkdtemp(prefix="twice-"))
-    for name in ("home", "tmp", "code/twice"):
-        (scratch / name).mkdir(parents=True)
-    for name in GUEST_CODE:
-        copy = shutil.copytree if (PACKAGE / name).is_dir() else shutil.copy2
-        copy(PACKAGE / name, scratch / "code/twice" / name)
-    return scratch
-
-
 def _limit_memory(pid: int, memory_mb: int) -> None:
     if sys.platform == "linux":
         import resource
@@ -79,6 +69,8 @@ class LocalRuntime:
         self._cache = Cache()
         self._resolver = Resolver(self._cache)
         self._running = Running()
+        self._scratch: Scratch | None = None
+        self._making_scratch = threading.Lock()
 
     def build(self, subject: Subject, lock: str, drift: Drift) -> Built:
         pins = self._resolver.pins(subject, lock, drift)
@@ -94,22 +86,22 @@ class LocalRuntime:
         return self._running.start(functools.partial(Child, command, None, None))
 
     def start_guest(self, subject: Subject, built: Built, memory_mb: int) -> Process:
-        scratch = _make_scratch()
-        home, tmp = str(scratch / "home"), str(scratch / "tmp")
-        path = os.pathsep.join([str(Path(built.location).parent), os.defpath])
-        env = clean_environment(path=path, home=home, tmp=tmp, code=str(scratch / "code"))
-        command = [built.location, "-m", "twice.guest", str(subject.folder)]
-        try:
-            guest = self._running.start(
-                functools.partial(Child, command, env | subject.framework.env, scratch)
-            )
-        except BaseException:
-            shutil.rmtree(scratch, ignore_errors=True)
-            raise
-        assert isinstance(guest, Child)
-        _limit_memory(guest.pid, memory_mb)
-        return guest
+        def start(stopped: Callable[[Process], None]) -> Child:
+            with self._making_scratch:
+                self._scratch = self._scratch or Scratch()
+            scratch = self._scratch.for_guest()
+            home, tmp = str(scratch / "home"), str(scratch / "tmp")
+            path = os.pathsep.join([str(Path(built.location).parent), os.defpath])
+            env = clean_environment(path=path, home=home, tmp=tmp, code=str(scratch / "code"))
+            command = [built.location, "-m", "twice.guest", str(subject.folder)]
+            guest = Child(command, env | subject.framework.env, scratch, stopped)
+            _limit_memory(guest.pid, memory_mb)
+            return guest
+
+        return self._running.start(start)
 
     def close(self) -> None:
         self._running.close()
+        if self._scratch:
+            self._scratch.remove()
         self._cache.release()

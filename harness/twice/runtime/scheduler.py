@@ -41,7 +41,7 @@ def _most_at_once(jobs: int) -> int:
     return jobs
 
 
-async def _all(work: Iterable[Coroutine[Any, Any, None]]) -> None:
+async def run_all(work: Iterable[Coroutine[Any, Any, None]]) -> None:
     """Like a task group, but the first failure comes out as itself."""
     try:
         async with asyncio.TaskGroup() as tasks:
@@ -55,7 +55,7 @@ def _first(error: BaseException) -> BaseException:
     return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
-class _Slot:
+class Slot:
     """A core, given back once: when its run ends, or as soon as the run only waits."""
 
     def __init__(self, free: asyncio.Semaphore) -> None:
@@ -109,7 +109,7 @@ class Scheduler:
             by_guest.setdefault((group[0].subject.label, group[0].lock), []).append(group)
         self._server = await Server.start(self.runtime)
         try:
-            await _all(self._run_guest(self.built[key], groups) for key, groups in by_guest.items())
+            await run_all(self._run_guest(self.built[key], groups) for key, groups in by_guest.items())
         finally:
             await self._server.channel.stop()
 
@@ -124,7 +124,7 @@ class Scheduler:
                 for group in groups:
                     await self._room.acquire()
                     await self._free.acquire()
-                    tasks.create_task(self._run_group(guest, group, _Slot(self._free)))
+                    tasks.create_task(self._run_group(guest, group, Slot(self._free)))
         finally:
             await guest.stop()
 
@@ -142,7 +142,7 @@ class Scheduler:
                         f"{adapter}: {error} while importing it. Try that import by hand."
                     ) from None
 
-    async def _run_group(self, guest: Guest, group: Group, slot: _Slot) -> None:
+    async def _run_group(self, guest: Guest, group: Group, slot: Slot) -> None:
         answerer = self.relay.for_group(group) if self.relay else None
         records = []
         try:
@@ -155,7 +155,7 @@ class Scheduler:
         del self._pending[group[0].group]
 
     async def _run_one(
-        self, guest: Guest, planned: Planned, answerer: Answerer | None, slot: _Slot
+        self, guest: Guest, planned: Planned, answerer: Answerer | None, slot: Slot
     ) -> RunRecord:
         if planned.not_applicable:
             return planned.record(not_applicable=planned.not_applicable)
