@@ -21,7 +21,7 @@ from twice.runtime.bench import new_folder
 from twice.runtime.channel import GoneError
 from twice.runtime.local import LocalRuntime
 from twice.runtime.manifest import new_manifest
-from twice.runtime.scheduler import cores
+from twice.runtime.scheduler import Slot, cores, run_all
 from twice.runtime.server import Server
 from twice.spec.case import Case
 
@@ -39,22 +39,18 @@ class _Checker:
 
     async def run(self, case: Case) -> RunRecord:
         await self._cores.acquire()
-        held = [self._cores]
-
-        def give_back() -> None:
-            while held:
-                held.pop().release()
+        slot = Slot(self._cores)
 
         def on_begin() -> None:
             if not self._alone:
-                asyncio.get_running_loop().call_later(BUSY_SECONDS, give_back)
+                asyncio.get_running_loop().call_later(BUSY_SECONDS, slot.give_back)
 
         try:
             return await Trial(self._agent, case, self._server, self._hooks, on_begin).run()
         finally:
-            give_back()
+            slot.give_back()
 
-    async def run_all(self, named: Sequence[str], out: Path | None) -> Path:
+    async def check(self, named: Sequence[str], out: Path | None) -> Path:
         agent, first = self._agent, cases.clean_case(self._agent)
         clean = await self.run(first)
         ids = cases.choose(agent, named) if judge(first, clean).measured else []
@@ -74,12 +70,7 @@ class _Checker:
                 advance()
 
             store.add([clean])
-            try:
-                async with asyncio.TaskGroup() as tasks:
-                    for one in fitted:
-                        tasks.create_task(keep(one))
-            except ExceptionGroup as errors:
-                raise errors.exceptions[0] from None
+            await run_all(map(keep, fitted))
         return store.folder
 
 
@@ -115,4 +106,4 @@ def check(agent: Agent, named: Sequence[str], out: Path | None, jobs: int | None
         raise TwiceError(
             f"{out}: is in use, and a check overwrites nothing. Give --out a new or empty folder."
         )
-    return _with_checker(agent, jobs, lambda checker: checker.run_all(named, out))
+    return _with_checker(agent, jobs, lambda checker: checker.check(named, out))

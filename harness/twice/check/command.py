@@ -1,15 +1,12 @@
 """The processes of one start of a command. They have a session of their own, and all end together."""
 
 import asyncio
-import os
-import signal
 import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from twice.errors import TwiceError
-from twice.runtime.child import session_members
+from twice.runtime.child import end_session
 
 
 def tail(path: Path, size: int) -> str:
@@ -43,13 +40,5 @@ class Command:
 
     def kill(self) -> int:
         """Returns the command's status."""
-        with suppress(OSError):
-            os.killpg(self._popen.pid, signal.SIGKILL)
-        status = self._popen.wait()
-        for _ in range(100):
-            if not (members := session_members(self._popen.pid)):
-                break
-            for member in members:
-                with suppress(OSError):
-                    os.kill(member, signal.SIGKILL)
-        return status
+        end_session(self._popen.pid)
+        return self._popen.wait()
