@@ -1,14 +1,15 @@
 """The connection to a Docker engine, its failures in our words, and the base image."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
 import docker
-from docker.errors import APIError, DockerException, NotFound
+from docker.errors import APIError, DockerException, NotFound, StreamParseError
 from requests import RequestException
+from urllib3.exceptions import HTTPError
 
 from twice.errors import InconclusiveError, TwiceError
 from twice.progress import notice
@@ -23,7 +24,10 @@ ENTRY_LABEL = "twice.entry"
 """The cache entry that a command leases while it uses the image or container."""
 
 _ANSWER_SECONDS = 5
+_REGISTRY_SECONDS = 20
 _WORK_SECONDS = 1800
+# The docker package reads streams beneath requests, so their failures come out unwrapped.
+_FAILURES = (DockerException, RequestException, HTTPError, StreamParseError)
 
 
 class NoDockerError(TwiceError):
@@ -42,14 +46,26 @@ class Image:
     """As `docker inspect` gives them."""
 
 
+def _said(error: Exception) -> str:
+    return " ".join(str(error.explanation or error if isinstance(error, APIError) else error).split()).rstrip(
+        "."
+    )
+
+
+def follow(events: Iterable[dict[str, Any]]) -> None:
+    """Read a pull, build or load to its end. It fails in an event, and the docker package raises nothing."""
+    for event in events:
+        if said := event.get("errorDetail", {}).get("message") or event.get("error") or event.get("message"):
+            raise DockerException(said[-300:])
+
+
 @contextmanager
 def explained(doing: str) -> Iterator[None]:
     try:
         yield
-    except (DockerException, RequestException) as error:
-        said = str(error.explanation if isinstance(error, APIError) else error).strip().rstrip(".")
+    except _FAILURES as error:
         raise InconclusiveError(
-            f"Docker could not {doing}: {said}. Check the engine, or use --runtime local."
+            f"Docker could not {doing}: {_said(error)}. Check the engine, or use --runtime local."
         ) from None
 
 
@@ -76,6 +92,8 @@ class Engine:
             raise NoDockerError("Docker does not run Linux containers", "Switch it to them")
         self.version = str(about["Version"])
         self.api.timeout = _WORK_SECONDS
+        # Our builds pull nothing, yet would be sent every login, and fail on a broken credential helper.
+        self.api._set_auth_headers = lambda headers: None
 
     def image(self, name: str) -> Image | None:
         with explained(f"look for the image {name}"):
@@ -88,22 +106,23 @@ class Engine:
     def base(self) -> Image:
         """The base image, pulled if none is there."""
         names = base_names()
-        found = next(filter(None, map(self.image, names)), None) or self._pull(names[0])
-        if not found:
-            problem = f"The base image {names[0]} is not there and cannot be pulled"
-            raise NoDockerError(problem, "Make one with tools/base_image.py, set TWICE_BASE_IMAGE")
-        return found
-
-    def _pull(self, name: str) -> Image | None:
         try:
-            # A pull can take minutes to find that it has no way to the registry.
-            self.api.timeout = _ANSWER_SECONDS
-            self.api.inspect_distribution(name)
-            self.api.timeout = _WORK_SECONDS
-            notice(f"Pulling {name}, once")
-            self.api.pull(name)
-        except (DockerException, RequestException):
-            return None
+            return next(filter(None, map(self.image, names)), None) or self._pull(names[0])
+        except _FAILURES as error:
+            problem = f"The base image {names[0]} is not there and cannot be pulled ({_said(error)})"
+            raise NoDockerError(problem, "Make one with tools/base_image.py, set TWICE_BASE_IMAGE") from None
+
+    def _pull(self, name: str) -> Image:
+        # A pull can take minutes to find that it has no way to the registry, so a short question goes first.
+        self.api.timeout = _REGISTRY_SECONDS
+        try:
+            # Some engines do not know the question.
+            with suppress(NotFound):
+                self.api.inspect_distribution(name)
         finally:
             self.api.timeout = _WORK_SECONDS
-        return self.image(name)
+        notice(f"Pulling {name}, once")
+        follow(self.api.pull(name, stream=True, decode=True))
+        if not (image := self.image(name)):
+            raise DockerException("the pull ended without it")
+        return image

@@ -9,7 +9,7 @@ from docker.errors import DockerException
 
 from twice.progress import notice
 from twice.runtime.cache import Cache, digest
-from twice.runtime.docker.engine import CACHE_LABEL, ENTRY_LABEL, Engine, Image, explained, image_tag
+from twice.runtime.docker.engine import CACHE_LABEL, ENTRY_LABEL, Engine, Image, explained, follow, image_tag
 from twice.runtime.docker.layer import INTERPRETER, Target, stage, write_layer
 from twice.runtime.docker.load import add_layer
 from twice.runtime.pins import Pins, requirement_lines
@@ -88,10 +88,10 @@ class Images:
             forcerm=True,
             decode=True,
         )
-        for event in events:
-            if "errorDetail" in event:
-                said = str(event["errorDetail"].get("message"))[-200:]
-                raise DockerException(f"the base image needs python3 with its venv module ({said})")
+        try:
+            follow(events)
+        except DockerException as error:
+            raise DockerException(f"{error}. The base image needs python3 with its venv module") from None
 
     def _probe(self, image: Image) -> str:
         api = self._engine.api

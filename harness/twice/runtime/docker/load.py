@@ -3,13 +3,14 @@
 import datetime
 import hashlib
 import json
+import shutil
 import tarfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from docker.errors import DockerException
 
-from twice.runtime.docker.engine import Engine, Image
+from twice.runtime.docker.engine import Engine, Image, follow
 
 _CHUNK = 1 << 20
 
@@ -41,9 +42,7 @@ def _load(engine: Engine, tag: str, config: bytes, layers: list[Path | None]) ->
                 yield from _member(name, layer)
         yield bytes(2 * tarfile.BLOCKSIZE)
 
-    for event in engine.api.load_image(archive()):
-        if "errorDetail" in event:
-            raise DockerException(event["errorDetail"].get("message"))
+    follow(engine.api.load_image(archive()))
 
 
 def _saved_layers(engine: Engine, image: Image, folder: Path) -> list[Path]:
@@ -59,8 +58,7 @@ def _saved_layers(engine: Engine, image: Image, folder: Path) -> list[Path]:
             assert content
             layers.append(folder / f"saved-{number}.tar")
             with layers[-1].open("wb") as file:
-                while chunk := content.read(_CHUNK):
-                    file.write(chunk)
+                shutil.copyfileobj(content, file, _CHUNK)
     return layers
 
 
