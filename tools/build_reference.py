@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from twice.archive.dictionary import dictionary, field_tables, markdown_table
 from twice.archive.schema import as_stored
 from twice.cli import build, command_names
+from twice.cli._help import help_row
 from twice.spec import worlds
 from twice.spec.bundled import ROOT
 from twice.spec.config import Config
@@ -32,10 +33,8 @@ def commands() -> Iterator[str]:
         yield inspect.cleandoc(command.help)
         rows = []
         for parameter in command.params:
-            usage, meaning = parameter.get_help_record(typer.Context(command))
-            if parameter.param_type_name == "argument":
-                usage = parameter.metavar
-            rows.append([f"`{usage}`", meaning + " May be repeated." * parameter.multiple])
+            usage, meaning = help_row(parameter, typer.Context(command))
+            rows.append([f"`{usage}`", meaning])
         if rows:
             yield markdown_table(["argument", "meaning"], rows)
 

@@ -3,6 +3,7 @@
 A command module imports only typer at the top, and the rest inside `command`, so that `--help` is quick.
 """
 
+import io
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ from typing import Annotated
 import typer
 
 from twice import __version__
+from twice.cli._help import Command
 from twice.errors import Exit, TwiceError
 from twice.progress import notice
 
@@ -45,13 +47,16 @@ def build(names: list[str]) -> typer.Typer:
     app.callback()(_top)
     for name in names:
         module = import_module(f"{__name__}.{name}")
-        app.command(name, context_settings=getattr(module, "CONTEXT", None))(module.command)
+        app.command(name, cls=Command, context_settings=getattr(module, "CONTEXT", None))(module.command)
     return app
 
 
 def main() -> None:
     # Being told to stop cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A user's text must not cost them their tables on a terminal that cannot show it.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")
     names = command_names()
     try:
         build([name for name in names if name in sys.argv[1:2]] or names)(prog_name="twice")

@@ -1,9 +1,15 @@
 """`twice list`."""
 
-from twice.cli import _options as options
+from typing import Annotated
+
+from typer import Option
 
 
-def command(suite: options.Suites = None) -> None:
+def command(
+    suite: Annotated[
+        list[str] | None, Option("--suite", "-s", metavar="SUITE|FILE", help="List this suite's cases.")
+    ] = None,
+) -> None:
     """List the subjects and suites, or with -s a suite's cases."""
     from twice.report.catalog import case_table, subject_table, suite_table
     from twice.spec.catalog import find_suites, subject_folders, suite_paths

@@ -19,7 +19,7 @@ def command(
     case: options.Cases = None,
     reps: Annotated[
         int | None,
-        Option("--reps", "-n", metavar="REPS", min=1, help="Repetitions. Default: the suite's, mostly 1."),
+        Option("--reps", "-n", metavar="N", min=1, help="Repetitions. Default: the suite's, mostly 1."),
     ] = None,
     out: options.Out = None,
     jobs: options.Jobs = None,
@@ -61,7 +61,7 @@ def command(
     from twice.runtime.bench import Options, bench
     from twice.runtime.choose import choose_runtime
     from twice.runtime.plan import plan
-    from twice.spec.catalog import find_subjects, find_suites
+    from twice.spec.catalog import find_cases, find_subjects, find_suites
     from twice.spec.files import read_text
 
     if not 0 < cap <= LONGEST_CAP:
@@ -69,6 +69,8 @@ def command(
     subjects, suites = find_subjects(framework) if framework else None, find_suites(suite or [])
     for found in suites:
         check_suite(found.name, found.suite)
+    # Choosing the runtime may pull an image, so a misspelt case is refused first.
+    find_cases(suites, case or [])
     instructions = prompt and read_text(prompt).strip()
     if instructions == "":
         raise TwiceError(f"{prompt}: is empty. Write the system prompt in it.")

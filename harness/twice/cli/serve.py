@@ -12,7 +12,7 @@ from twice.progress import notice
 def command(
     suite: options.Suites = None,
     case: options.Cases = None,
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="Default: a free one.")] = 0,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="The port. Default: a free one.")] = 0,
 ) -> None:
     """Run the fault server alone: print a URL for each case, then each event as a JSON line."""
     import json
