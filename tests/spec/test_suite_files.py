@@ -85,3 +85,16 @@ def test_the_limits_on_size_and_cases_are_stated(load):
 def test_each_bundled_suite_says_what_its_cases_are(name):
     suite = load_suite(suite_paths()[name]).suite
     assert suite.about and all(case.about for case in suite.cases)
+
+
+@pytest.mark.parametrize(
+    ("pasted", "remedy"),
+    [
+        (CLEAN.replace("id = ", "id =\N{NO-BREAK SPACE}"), "line 3, column 5.*no-break space"),
+        (CLEAN.replace('"late"', "\N{LEFT DOUBLE QUOTATION MARK}late"), "left double quotation mark"),
+        (f"```toml\n{CLEAN}```\n", "Markdown fence"),
+    ],
+)
+def test_what_pasting_brought_in_is_named(load, pasted, remedy):
+    with pytest.raises(TwiceError, match=remedy):
+        load(pasted)

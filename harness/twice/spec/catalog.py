@@ -81,6 +81,8 @@ def find_subject(word: str) -> Subject:
     if not colon or Path(word).is_dir():
         name, profile = word, DEFAULT_PROFILE
     folder = known.get(name.lower(), Path(name))
+    if folder.is_file():
+        raise TwiceError(f"{name}: is a file. Give -f the folder that holds adapter.py.")
     if not name or not folder.is_dir():
         raise TwiceError(f"'{name}' is neither a framework nor a folder. {suggest(name, known)}")
     return load_subject(folder, profile)

@@ -1,7 +1,9 @@
 """Reading a hand-written TOML file into a model, with one clear error when that fails."""
 
 import codecs
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,11 +34,23 @@ def read_text(path: Path) -> str:
     raise TwiceError(f"{path}: is not a text file. Save it as UTF-8.")
 
 
+def _toml_remedy(text: str, error: Exception) -> str:
+    """Text pasted from a page brings characters that are hard to see."""
+    if place := re.search(r"at line (\d+), column (\d+)", str(error)):
+        rest = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :]
+        if rest.startswith("```"):
+            return "Remove the Markdown fence."
+        if not rest[:1].isascii():
+            return f"Replace the {unicodedata.name(rest[0], 'character').lower()} there."
+    return "Correct that line."
+
+
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise TwiceError(f"{path}: is not valid TOML: {error}. Correct that line.") from None
+        raise TwiceError(f"{path}: is not valid TOML: {error}. {_toml_remedy(text, error)}") from None
 
 
 def validate(model: type[Model], data: Any, source: Path | str) -> Model:
