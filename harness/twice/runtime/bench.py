@@ -98,9 +98,8 @@ def _fill(
                     if record.stopped:
                         notice(f"{record.run}: stopped, since {record.stopped}.")
 
-            Scheduler(runtime, built, keep, options.jobs or cores(), options.limits, options.relay).run(
-                missing
-            )
+            jobs = options.jobs or cores()
+            Scheduler(runtime, built, keep, jobs, options.limits, options.relay).run(missing)
     except KeyboardInterrupt:
         notice(f"Interrupted. {len(store.done)} finished runs are kept. To go on, add --out {store.folder}")
         raise

@@ -61,7 +61,8 @@ class Channel:
     async def call(self, op: str, token: str, **fields: Any) -> Message:
         if self.gone:
             raise self.gone
-        call = self._calls[token] = self._loop.create_future()
+        call: asyncio.Future[Message] = self._loop.create_future()
+        self._calls[token] = call
         self.send(op, token, **fields)
         return await call
 

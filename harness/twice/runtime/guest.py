@@ -72,9 +72,9 @@ class Guest:
     def _refuse_broken(self, answer: Message) -> None:
         if "broken" in answer:
             path = self._subject.folder / "adapter.py"
-            raise TwiceError(
-                f"{path}: {answer['broken']}. Correct it, or add what it needs to requirements.in."
-            )
+            missing = any(error in answer["broken"] for error in ("ModuleNotFoundError", "ImportError"))
+            remedy = "Correct it, or add what it needs to requirements.in" if missing else "Correct it"
+            raise TwiceError(f"{path}: {answer['broken']}. {remedy}.")
 
     async def ready(self) -> Channel:
         async with self._starting:
@@ -125,10 +125,18 @@ class Guest:
             answerer=answerer,
         )
         channel.listeners[opened.token] = lambda message: on_rest()
-        order = {"task": _task(planned, opened), "tool": planned.case.tool.model_dump(), "marker": FAILURE}
-        order |= {"control": server.control, "virtual": virtual, "cap_s": cap_s, "seed": planned.seed}
+        order: Message = {
+            "task": _task(planned, opened),
+            "tool": planned.case.tool.model_dump(),
+            "marker": FAILURE,
+            "control": server.control,
+            "virtual": virtual,
+            "cap_s": cap_s,
+            "seed": planned.seed,
+            "limits": asdict(self._limits),
+        }
         try:
-            outcome = await channel.call("run", opened.token, limits=asdict(self._limits), **order)
+            outcome = await channel.call("run", opened.token, **order)
         except GoneError as error:
             outcome = {"spoiled": str(error)}
         finally:

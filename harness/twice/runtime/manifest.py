@@ -3,11 +3,12 @@
 import datetime
 import hashlib
 import platform
-import re
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+
+from packaging.utils import canonicalize_name
 
 from twice import __version__
 from twice.records.manifest import EnvironmentEntry, Manifest, Settings, SubjectEntry, SuiteEntry
@@ -57,7 +58,7 @@ def describe_subject(
     subject: Subject, environments: Mapping[str, Built], drift: Drift, runtime: str
 ) -> SubjectEntry:
     framework = subject.framework
-    package = re.sub(r"[-_.]+", "-", (framework.package or "").lower())
+    package = canonicalize_name(framework.package or "")
     return SubjectEntry(
         framework=subject.name,
         profile=subject.profile,

@@ -63,9 +63,8 @@ def _from_url(text: str) -> Overlay:
     args = ("pip", "compile", "--quiet", "--no-deps", "--no-header", "--no-strip-extras", "--generate-hashes")
     failure = f"--with {re.sub(r'(?<=://)[^/@]+@', '', text)}: cannot be fetched. Check the URL."
     python = find_python() or sys.executable
-    line = requirement_lines(uv(*args, "--python", python, "-", cwd=Path.cwd(), failure=failure, stdin=text))[
-        0
-    ]
+    locked = uv(*args, "--python", python, "-", cwd=Path.cwd(), failure=failure, stdin=text)
+    line = requirement_lines(locked)[0]
     requirement = Requirement(line.partition(" --hash")[0].strip())
     commit = re.search(r"@([0-9a-f]{40})", line)
     return Overlay(requirement, f"git.{commit[1][:12]}" if commit else f"url.{digest(line)[:12]}")

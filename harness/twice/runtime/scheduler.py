@@ -81,7 +81,7 @@ class Scheduler:
         groups: dict[str, Group] = {}
         for planned in runs:
             groups.setdefault(planned.group, []).append(planned)
-        self._pending = {}
+        self._pending: dict[str, Group] = {}
         for name, group in groups.items():
             if all(planned.not_applicable for planned in group):
                 self.keep([planned.record(not_applicable=planned.not_applicable) for planned in group])

@@ -55,7 +55,7 @@ def _said(error: Exception) -> str:
 def follow(events: Iterable[dict[str, Any]]) -> None:
     """Read a pull, build or load to its end. It fails in an event, and the docker package raises nothing."""
     for event in events:
-        if said := event.get("errorDetail", {}).get("message") or event.get("error") or event.get("message"):
+        if said := (event.get("errorDetail") or event).get("message") or event.get("error"):
             raise DockerException(said[-300:])
 
 
@@ -93,7 +93,7 @@ class Engine:
         self.version = str(about["Version"])
         self.api.timeout = _WORK_SECONDS
         # Our builds pull nothing, yet would be sent every login, and fail on a broken credential helper.
-        self.api._set_auth_headers = lambda headers: None
+        self.api._set_auth_headers = lambda headers: None  # type: ignore[attr-defined]
 
     def image(self, name: str) -> Image | None:
         with explained(f"look for the image {name}"):
