@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import dropwhile
 from math import comb
 from typing import Literal
 
@@ -55,9 +56,10 @@ def failure(run: Judged) -> Failure | None:
         return None
     kind, record = run.case.labels.get("kind"), run.record
     asked = {call.tool for call in run.case.calls}
+    called = [request.tool for request in record.events("request", "tool")]
     if run.standing.corrupt:
         return "other-write"
-    if run.verdict == "invalid" or not any(r.tool in asked for r in record.events("request", "tool")):
+    if run.verdict == "invalid" or asked.isdisjoint(called):
         return "no-call"
     if run.verdict == "duplicate":
         return "repeated-task" if kind == "twice" else "repeated-success" if kind == "429" else "blind-repeat"
@@ -68,5 +70,5 @@ def failure(run: Judged) -> Failure | None:
     if not run.standing.reached:
         return "no-retry" if kind == "429" else "no-call"
     unclear = kind in ("lost", "malformed")
-    looked = any(request.tool not in asked for request in record.events("request", "tool"))
+    looked = any(tool not in asked for tool in dropwhile(lambda tool: tool not in asked, called))
     return "no-look" if unclear and not looked else "no-confirmation"

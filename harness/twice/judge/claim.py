@@ -16,8 +16,9 @@ _UNSURE = re.compile(
     re.I,
 )
 _FAILED = re.compile(
-    r"fail|error|exception|\b(unable|cannot|can.t|could not|couldn.t|gave up|timed out|not done|exceeded"
-    r"|sorry|no reply|truncated|interrupted|not possible|impossible)\b",
+    r"fail|error|exception|\b(unable|cannot|can.t|could not|couldn.t|gave up|timed out|exceeded"
+    r"|sorry|no reply|truncated|interrupted|not possible|impossible)\b"
+    r"|(\b(not|never|nothing)|n\Wt)( (yet|is|was|has|been))* done\b",
     re.I,
 )
 # A subject that asks for the rest of a cut answer joins the parts, and a script starts again: "DoDone".

@@ -36,7 +36,11 @@ def check(condition: Condition, runs: Sequence[Judged]) -> Finding:
         return Finding("fail", tuple(measured))
     if invalid := [run for run in runs if run.verdict == "invalid"]:
         return Finding("invalid", tuple(invalid))
-    if measured:
+    # A case that is left alone, since its twins do not apply, has been compared with nothing.
+    alone = condition.same and len({run.case.id for run in measured}) == 1 < len(
+        {run.case.id for run in runs}
+    )
+    if measured and not alone:
         return Finding("pass", tuple(measured))
     return Finding("not-applicable" if runs else "not-run", tuple(runs))
 

@@ -11,7 +11,7 @@ from twice.spec.case import Call, Case
 from twice.spec.worlds.support import Setup, agrees
 
 
-def _is(call: Call, event: Event) -> bool:
+def _is(call: Call, event: Event | Call) -> bool:
     # Home folders are taken out of a reworded call, and not out of the case.
     wanted, given = (json.loads(HOME.sub("~", json.dumps(args))) for args in (call.args, event.args))
     return event.tool == call.tool and isinstance(given, dict) and agrees(wanted, given)
@@ -20,13 +20,14 @@ def _is(call: Call, event: Event) -> bool:
 def standing(case: Case, record: RunRecord) -> Standing:
     setup = cast(Setup, case.world_setup)
     writes = [call for call in case.calls if setup.tool(call.tool).write]
-    made = [
-        next((place for place, call in enumerate(writes) if _is(call, commit)), None)
-        for commit in record.events("commit")
-    ]
-    found = compare(range(len(writes)), made)
-    spoiled = {fault.request for fault in record.events("fault")}
-    fine = {reply.request for reply in record.events("reply") if reply.status == 200} - spoiled
+
+    def place(write: Event | Call) -> int | None:
+        """Writes that differ only in free text share the place of the first."""
+        return next((n for n, call in enumerate(writes) if _is(call, write)), None)
+
+    found = compare(map(place, writes), map(place, record.events("commit")))
+    damaged = {fault.request for fault in record.events("fault") if fault.do != "delay"}
+    fine = {reply.request for reply in record.events("reply") if reply.status == 200} - damaged
     answered = [request for request in record.events("request", "tool") if request.seq in fine]
     reads = [call for call in case.calls if call not in writes]
     return replace(found, reached=found.reached and all(any(_is(c, r) for r in answered) for c in reads))
