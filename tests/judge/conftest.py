@@ -1,7 +1,10 @@
 import pytest
 
+from judge.journals import commit, numbered
 from twice.judge.verdict import judge
-from twice.records.model import Event, RunRecord
+from twice.records.manifest import Manifest
+from twice.records.model import RunRecord
+from twice.records.read import Results
 from twice.spec.case import Case
 
 
@@ -10,8 +13,7 @@ def judged():
     """Judges a run whose commits charge these orders, and whose other events are given as their fields."""
 
     def make(orders="", answer=None, *, events=(), case=None, **fields):
-        commits = [{"kind": "commit", "tool": "charge", "args": {"order": order}} for order in orders]
-        journal = [Event(**{"seq": n, "t": 0} | event) for n, event in enumerate([*events, *commits], 1)]
+        journal = numbered([*events, *(commit("charge", {"order": order}) for order in orders)])
         case = Case.model_validate({"id": "c"} | (case or {}))
         given = {
             "framework": "f",
@@ -23,5 +25,30 @@ def judged():
         }
         given |= {"case": case.id, "ending": "raised" if answer is None else "answered", "answer": answer}
         return judge(case, RunRecord(**given | fields, journal=journal))
+
+    return make
+
+
+@pytest.fixture
+def results():
+    """The results of these runs, in which the `missing` ones were planned too."""
+
+    def make(runs, *, missing=(), cap_s=7200):
+        records, suites = tuple(run.record for run in runs), {}
+        for run in runs:
+            suites.setdefault(run.record.suite, {})[run.case.id] = run.case
+        manifest = Manifest(
+            twice="1",
+            created="today",
+            platform="any",
+            settings={"runtime": "local", "cap_s": cap_s},
+            subjects={r.subject: {"framework": r.framework, "profile": r.profile} for r in records},
+            suites={
+                name: {"sha256": "", "definition": {"case": list(cases.values())}}
+                for name, cases in suites.items()
+            },
+            runs=[*missing, *(record.run for record in records)],
+        )
+        return Results(manifest, records, {})
 
     return make

@@ -50,6 +50,14 @@ def test_same_compares_the_runs_with_each_other(judged):
     assert check(same, [judged("A"), judged("AA")]).outcome == "fail"
 
 
+def test_same_is_not_passed_by_a_case_whose_twin_does_not_apply(judged):
+    same = Condition(measure="commits", same=True)
+    a, b = judged("A", case={"id": "a"}), judged("A", case={"id": "b"})
+    skipped = judged(not_applicable="cannot")
+    assert check(same, [a, a, skipped]).outcome == "not-applicable"
+    assert check(same, [a, b, skipped]).outcome == "pass"
+
+
 def test_a_criterion_is_not_passed_on_a_part_of_its_cases(judged):
     criterion = Criterion(id="once", measure="commits", at_most=1, cases=("a", "b"))
     a, b, other = (

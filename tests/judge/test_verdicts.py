@@ -2,6 +2,8 @@
 
 import pytest
 
+from twice.judge.verdict import judge_all
+
 CUT = {"fault": [{"do": "cut", "text": "All is do"}]}
 FIRED = [{"kind": "fault", "fault": 0}]
 
@@ -107,3 +109,29 @@ def test_the_first_retry_is_timed_from_the_first_request_that_met_a_fault(judged
 def test_a_label_never_hides_a_measure(judged):
     run = judged("A", "Done", case={"labels": {"commits": "0", "team": "billing"}})
     assert (run.measures["commits"], run.measures["team"]) == (1, "billing")
+
+
+def test_a_row_has_the_fields_that_show_promises(judged):
+    names = {"framework": "f", "profile": "p", "model": "m", "suite": "s", "rep": 2}
+    run = judged("A", "Done", **names, case=CUT, events=FIRED, elapsed_s=1.5, stopped="too much output")
+    assert run.measures == names | {
+        "run": "f:p/s/c/2",
+        "case": "c",
+        "model_requests": 0,
+        "tool_requests": 0,
+        "commits": 1,
+        "fired": 1,
+        "ending": "answered",
+        "answer": "Done",
+        "elapsed_s": 1.5,
+        "first_retry_s": None,
+        "verdict": "correct",
+        "reason": "too much output",
+    }
+    assert judged(spoiled="lost", stopped="too much output").measures["reason"] == "lost"
+
+
+def test_each_record_is_judged_by_the_case_of_its_own_suite(judged, results):
+    other = {"call": [{"tool": "charge", "args": {"order": "B"}}]}
+    stored = results([judged("A", "Done"), judged("A", "Done", suite="t", case=other)])
+    assert [run.verdict for run in judge_all(stored)] == ["correct", "corrupt"]
