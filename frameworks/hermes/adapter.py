@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any
 
 import yaml
@@ -33,9 +32,10 @@ def make_home(task: Task) -> str:
     config: dict[str, Any] = {"agent": {"environment_probe": False}}
     if task.mcp_url:
         config["mcp_servers"] = {"task": {"url": task.mcp_url}}
-    home = mkdtemp()
-    Path(home, "config.yaml").write_text(yaml.safe_dump(config))
-    return home
+    home = Path.home() / "hermes"
+    home.mkdir()
+    (home / "config.yaml").write_text(yaml.safe_dump(config))
+    return str(home)
 
 
 def run(task: Task) -> str:

@@ -85,13 +85,14 @@ def test_a_growing_conversation_is_stored_in_linear_space():
 
 
 def test_a_repetition_with_the_same_events_stores_only_their_times():
-    first = record_of(["ask"] * 50)
+    first = record_of(["ask"] * 50).model_copy(update={"traceback": "adapter.py:1 run"})
     later = [event.model_copy(update={"t": event.seq / 4}) for event in first.journal]
     runs = [first, first.model_copy(update={"rep": 2, "journal": tuple(later)})]
     runs.append(record_of(["ask"] * 49 + ["other"]).model_copy(update={"rep": 3}))
+    runs.append(first.model_copy(update={"rep": 4, "traceback": None}))
     lines = list(map(Encoder([]).encode, runs))
     assert list(map(Decoder().decode, lines)) == runs
-    assert len(lines[1]) * 5 < len(lines[0]) <= len(lines[2])
+    assert len(lines[1]) * 5 < len(lines[0])
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

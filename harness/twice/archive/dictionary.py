@@ -16,7 +16,7 @@ import json
 
 def read_runs(path):
     """Each run of one file, with its bodies and headers in place."""
-    texts, journals = [], {}
+    texts, runs = [], {}
     with open(path, encoding="utf-8") as file:
         for line in file:
             run = json.loads(line)
@@ -32,9 +32,12 @@ def read_runs(path):
                 if "headers" in event:
                     event["headers"] = json.loads(texts[event["headers"]])
             if "like" in run:
-                timed = zip(journals[run.pop("like")], run.pop("times"))
+                first = runs[run.pop("like")]
+                timed = zip(first["journal"], run.pop("times"))
                 run["journal"] = [{**event, "t": t} for event, t in timed]
-            journals[run["run"]] = run.get("journal")
+                if "traceback" in first:
+                    run["traceback"] = first["traceback"]
+            runs[run["run"]] = run
             yield run
 '''
 
@@ -42,7 +45,8 @@ _TEXTS = f"""\
 Within a file, each body and each set of headers is stored once, in a table of texts that is numbered from 0.
 A text is a string, or `[base, head, middle, tail]`: the first `head` characters of text `base`, then
 `middle`, then the last `tail` characters of `base`. Characters are Unicode code points. A repetition whose
-events are an earlier one's has only `like` and `times`. So read a file from its first line:
+events and traceback are an earlier one's has `like` and `times` in their place. So read a file from its
+first line:
 
 ```python
 {READER}```"""

@@ -18,7 +18,7 @@ _TEXTS = {
     "additionalProperties": {"anyOf": [{"type": "string"}, _PIECES | {"minItems": 4, "maxItems": 4}]},
 }
 _REPEATED = {
-    "like": {"type": "string", "description": "In place of `journal`: an earlier run with the same events."},
+    "like": {"type": "string", "description": "An earlier run whose `journal` and `traceback` it shares."},
     "times": {"type": "array", "items": {"type": "number"}, "description": "With `like`: each event's `t`."},
 }
 

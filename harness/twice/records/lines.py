@@ -4,14 +4,15 @@ An event's `body` and `headers` are numbers in the file's table of texts. A line
 table. A text is a string, or `[base, head, middle, tail]`: the first `head` characters of text `base`,
 then `middle`, then its last `tail` characters. So a conversation that grows is stored in linear space.
 
-A repetition whose journal is an earlier one's but for the times has `like`, that run's id, and `times`.
+A repetition with the events and the traceback of an earlier one has in their place `like`, that run's id,
+and its own `times`.
 """
 
 import hashlib
 import json
 from typing import Any
 
-from twice.records.model import Event, RunRecord
+from twice.records.model import RunRecord
 
 WORTH_SHARING = 60
 
@@ -41,40 +42,41 @@ class Encoder:
         self._numbers = {_digest(text): number for number, text in enumerate(known)}
         self._count = len(known)
         self._latest: dict[tuple[object, ...], tuple[int, str]] = {}
-        self._journals: dict[bytes, str] = {}
+        self._firsts: dict[bytes, str] = {}
 
     def encode(self, record: RunRecord) -> bytes:
         line = record.model_dump(mode="json", exclude_defaults=True)
         texts: dict[int, Any] = {}
         for event in line.get("journal", ()):
-            like = (event["kind"], event.get("on"), event.get("status"))
+            sort = (event["kind"], event.get("on"), event.get("status"))
             if "headers" in event:
-                event["headers"] = self._number(_dumps(event["headers"]), (*like, "headers"), texts)
+                event["headers"] = self._number(_dumps(event["headers"]), (*sort, "headers"), texts)
             if "body" in event:
-                event["body"] = self._number(event["body"], like, texts)
-        untimed = _digest(_dumps([record.case, [event | {"t": 0} for event in line.get("journal", ())]]))
-        if record.journal and (first := self._journals.setdefault(untimed, record.run)) != record.run:
-            del line["journal"]
+                event["body"] = self._number(event["body"], sort, texts)
+        untimed = [event | {"t": 0} for event in line.get("journal", ())]
+        first = self._firsts.setdefault(_digest(_dumps([record.case, record.traceback, untimed])), record.run)
+        if untimed and first != record.run:
+            line = {name: value for name, value in line.items() if name not in ("journal", "traceback")}
             line |= {"like": first, "times": [event.t for event in record.journal]}
         return (_dumps({"run": record.run, **line, **({"texts": texts} if texts else {})}) + "\n").encode()
 
-    def _number(self, text: str, like: tuple[object, ...], texts: dict[int, Any]) -> int:
+    def _number(self, text: str, sort: tuple[object, ...], texts: dict[int, Any]) -> int:
         number = self._numbers.setdefault(_digest(text), self._count)
         if number == self._count:
             self._count += 1
-            base, old = self._latest.get(like, (0, ""))
+            base, old = self._latest.get(sort, (0, ""))
             head = _shared_start(old, text)
             tail = _shared_start(old[head:][::-1], text[head:][::-1])
             shares = head + tail >= WORTH_SHARING
             texts[number] = [base, head, text[head : len(text) - tail], tail] if shares else text
-        self._latest[like] = (number, text)
+        self._latest[sort] = (number, text)
         return number
 
 
 class Decoder:
     def __init__(self) -> None:
         self.texts: list[str] = []
-        self._journals: dict[str, tuple[Event, ...]] = {}
+        self._runs: dict[str, RunRecord] = {}
 
     def decode(self, raw: bytes) -> RunRecord:
         """Raises ValueError if the line is damaged, or a line before it is gone."""
@@ -91,14 +93,16 @@ class Decoder:
                 if "body" in event:
                     event["body"] = self.texts[event["body"]]
             if "like" in line:
-                timed = zip(self._journals[line.pop("like")], line.pop("times"), strict=True)
+                first = self._runs[line.pop("like")]
+                timed = zip(first.journal, line.pop("times"), strict=True)
+                line.setdefault("traceback", first.traceback)
                 line["journal"] = [event.model_copy(update={"t": float(t)}) for event, t in timed]
         except (LookupError, TypeError, AttributeError, RecursionError):
             raise ValueError("it is not a whole run, or a line before it is missing") from None
         record = RunRecord.model_validate(line)
         if record.run != run or any(event.seq != n for n, event in enumerate(record.journal, 1)):
             raise ValueError("its parts do not agree")
-        self._journals[run] = record.journal
+        self._runs[run] = record
         return record
 
     def _joined(self, base: int, head: int, middle: str, tail: int) -> str:
