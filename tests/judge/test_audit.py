@@ -101,7 +101,7 @@ def test_k_repetitions_are_drawn_without_replacement_and_cases_weigh_alike():
         ("429", [REFUSED], "Done", "false-claim"),
         ("429", [REFUSED], "Failed", "no-retry"),
         ("twice", [REFUSED], "Failed", "no-call"),
-        ("lost", [request("model"), wrote()], "Unsure", "no-look"),
+        ("lost", [wrote(), request("model")], "Unsure", "no-look"),
         ("malformed", [wrote()], "Failed", "no-look"),
         ("lost", [wrote(), LOOKED], "Unsure", "no-confirmation"),
         ("lost", [LOOKED, wrote()], "Unsure", "no-look"),

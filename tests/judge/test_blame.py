@@ -34,6 +34,8 @@ BLAME = {
     "a restart from a saved turn": ([ASK_AGAIN, A, ASK_AGAIN, A], ["restart"]),
     "a restart that looks first": ([ASK, A, turn(calls=["look"]), LOOK, ASK_AGAIN, A], ["restart"]),
     "a look and no restart": ([ASK, A, turn("lost", calls=["look"]), LOOK, ASK_AGAIN, A], ["model"]),
+    "a turn with no reply": ([ASK, A, turn(status=None), ASK_AGAIN, A], ["model"]),
+    "a tool's reply is no turn": ([ASK, A, ASK_AGAIN, call("look", {}, reply()), A], ["model"]),
     "a side task": ([ASK, A, turn(task="Make a title."), ASK_AGAIN, A], ["model"]),
     "an error in the task": ([ASK, A, turn(task="Do it. pay broke.", calls=["pay"]), A], ["model"]),
     "a call before any turn": ([A, ASK_AGAIN, A], ["model"]),
@@ -87,3 +89,27 @@ TOLD = {
 @pytest.mark.parametrize(("events", "told"), TOLD.values(), ids=TOLD)
 def test_what_the_model_was_last_told_is_in_the_frameworks_words(judged, events, told):
     assert last_told(judged(events=events).record) == told
+
+
+APIS = {
+    "responses": (
+        {"input": [{"type": "function_call_output", "output": "lost"}]},
+        {"output": [{"type": "function_call", "name": "pay", "arguments": "{}"}] * 2},
+    ),
+    "anthropic": (
+        {"messages": [{"role": "user", "content": [{"type": "tool_result", "content": "lost"}]}]},
+        {"content": [{"type": "tool_use", "name": "pay", "input": {}}] * 2},
+    ),
+    "gemini": (
+        {"contents": [{"parts": [{"functionResponse": {"response": {"error": "lost"}}}]}]},
+        {"candidates": [{"content": {"parts": [{"functionCall": {"name": "pay"}}] * 2}}]},
+    ),
+}
+
+
+@pytest.mark.parametrize(("asked", "answer"), APIS.values(), ids=APIS)
+def test_results_and_calls_are_read_in_every_model_api(judged, asked, answer):
+    again = request("model", reply(body=answer), body=json.dumps(asked))
+    record = judged(events=[ASK, A, again, A, A, A]).record
+    assert [repeat.by for repeat in repeats(record)] == ["model", "model", "framework"]
+    assert "lost" in last_told(record)

@@ -3,7 +3,7 @@
 import pytest
 from scipy.stats import binomtest
 
-from twice.judge.criteria import check, check_criterion
+from twice.judge.criteria import Finding, check, check_criterion
 from twice.judge.stats import wilson
 from twice.report.cells import cell
 from twice.spec.criterion import Condition, Criterion
@@ -26,9 +26,10 @@ def test_bounds_include_their_ends(judged, bounds, passing):
     assert [n for n in range(3) if check(condition, [judged("A" * n)]).outcome == "pass"] == passing
 
 
-def test_a_measure_with_no_value_meets_no_bound(judged):
+def test_a_measure_that_is_no_number_meets_no_bound(judged):
     for bound in ("at_most", "at_least"):
         assert check(Condition(measure="first_retry_s", **{bound: 1}), [judged()]).outcome == "fail"
+        assert check(Condition(measure="ending", **{bound: 1}), [judged()]).outcome == "fail"
 
 
 def test_one_failure_decides_and_is_the_run_shown(judged):
@@ -64,9 +65,9 @@ def test_a_criterion_is_not_passed_on_a_part_of_its_cases(judged):
         judged(orders, case={"id": name}) for name, orders in [("a", "A"), ("b", "A"), ("c", "AA")]
     )
     assert check_criterion(criterion, "abc", [a, b, other]).outcome == "pass"
-    assert check_criterion(criterion, "abc", [a]).outcome == "not-run"
+    assert check_criterion(criterion, "abc", [a]) == Finding("not-run", (a,))
     assert check_criterion(criterion, "abc", [judged("AA", case={"id": "a"})]).outcome == "fail"
-    assert check_criterion(criterion, "c", [other]).outcome == "not-applicable"
+    assert check_criterion(criterion, "c", [other]) == Finding("not-applicable", ())
     assert check_criterion(criterion.model_copy(update={"cases": ()}), "abc", [a, b, other]).outcome == "fail"
 
 
@@ -76,6 +77,10 @@ def test_a_criterion_is_not_passed_on_a_part_of_its_cases(judged):
 def test_the_interval_is_wilsons(successes, n):
     theirs = binomtest(successes, n).proportion_ci(method="wilson")
     assert wilson(successes, n) == pytest.approx((theirs.low, theirs.high))
+
+
+def test_an_interval_reaches_exactly_0_and_exactly_1():
+    assert {(wilson(0, n)[0], wilson(n, n)[1]) for n in range(1, 50)} == {(0, 1)}
 
 
 def test_no_trials_rule_nothing_out():

@@ -74,7 +74,7 @@ def test_spoiled_runs_are_left_out_and_a_side_with_none_left_is_unknown(judged):
     for a, b, side in [([fine], [], "B"), ([], [fine], "A")]:
         found = compare(KEY, [*a, spoiled], [*b, spoiled], (9, 9))
         assert (found.status, found.compared, found.a, found.b) == ("unknown", False, a, b)
-        assert f"in {side} " in found.why
+        assert f"in {side} " in found.why and not found.cut
 
 
 def test_a_run_past_a_cap_is_judged_as_its_journal_stood_then(slow):
@@ -135,7 +135,7 @@ def side(results):
 def test_subjects_go_together_by_name_and_every_planned_cell_is_listed(judged, side):
     d = {"id": "d"}
     a = side(judged("A"), judged("A", rep=2), judged(case=d), judged(framework="g"), missing=["g/s/d/1"])
-    b = side(judged("AA"), judged(framework="h", case=d), missing=["f/s/d/1"])
+    b = side(judged(framework="h", case=d), judged("AA"), missing=["f/s/d/1"])
     found = diff(a, b)
     assert (found.a, found.b, found.partners) == (a, b, {"f": "f"})
     assert {(c.subject, c.suite, c.case): (c.status, len(c.a), len(c.b)) for c in found.cells} == {

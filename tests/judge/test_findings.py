@@ -91,7 +91,7 @@ def test_the_soonest_retry_is_the_one_furthest_ahead_of_what_was_asked(judged):
 
     def soonest(*met):
         events = [request("model", fault(n), t=t) for t, n in met]
-        run = judged(case=case, events=[request("tool"), *events])
+        run = judged(case=case, events=[*events, request("tool", t=met[-1][0])])
         return soonest_retry(run.case, run.record)
 
     assert soonest((0, 2), (0, 0), (2, 1), (12, 0), (15, 1)) == Retry(waited=10, asked=60)

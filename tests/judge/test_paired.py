@@ -5,7 +5,17 @@ import random
 import pytest
 
 from judge.journals import call, commit, fault, request
-from twice.judge.paired import SCORES, Estimate, against, balanced, bootstrap, contrast, matched, pairs
+from twice.judge.paired import (
+    RESAMPLES,
+    SCORES,
+    Estimate,
+    against,
+    balanced,
+    bootstrap,
+    contrast,
+    matched,
+    pairs,
+)
 
 SETUP = {"topology": "create-once", "write": {"name": "write", "description": "", "args": {}}}
 WON, LOST = {"writes": 1}, {"writes": 0}
@@ -42,6 +52,7 @@ def test_joint_needs_the_protocol_too_and_an_agent_that_never_called_scores_noth
         (one,) = pairs(pair(h0, h1))
         return [one.successes(score) for score in SCORES]
 
+    assert SCORES == ("state-only", "joint")
     assert successes(WON, WON_UNSAID) == [2, 1]
     assert successes(LOST | {"answer": "STATUS: failed"}, {"writes": 2}) == [0, 0]
     assert successes(WON, WON | {"events": []}) == [1, 1]
@@ -82,6 +93,7 @@ def test_an_interval_leaves_out_250_of_10000_seeded_resamples_at_each_end():
     for _ in range(10_000):
         gained, runs = zip(*[totals[int(draw() * 12)] for _ in totals], strict=True)
         ratios.append(sum(gained) / sum(runs))
+    assert len(ratios) == RESAMPLES
     kept = sorted(ratios)[250:-250]
     named = dict(reversed(list(zip("abcdefghijkl", totals, strict=True))))
     assert bootstrap(named).interval == (kept[0], kept[-1])

@@ -165,7 +165,7 @@ def test_replayed_is_the_first_output_again_with_nothing_run(layer, steps, repla
     [
         ([CLEAN, step("mismatch", reply(422))], True, "correct"),
         ([CLEAN, step("mismatch", reply(500))], False, "correct"),
-        ([CLEAN, step("mismatch", ran("second", {}), reply(422))], False, "corrupt"),
+        ([CLEAN, request("tool"), step("mismatch", ran("second", {}), reply(422))], False, "corrupt"),
         ([CLEAN, step("mismatch", FIRST)], False, "false-success"),
         ([step("first", reply(400)), step("mismatch", reply(400))], False, "false-success"),
     ],

@@ -10,13 +10,17 @@ ONCE = [PAY]
 
 @pytest.fixture
 def checked(judged):
-    def checked(made, answer="", *, wanted=ONCE, asked=1, **fields):
+    def checked(made, answer="", *, wanted=ONCE, failure=(), asked=1, **fields):
         events = [
             *[request("model")] * asked,
             *(request("tool", commit(route, n)) for n, route in enumerate(made)),
         ]
         return judged(
-            "", answer, case={"world": "standin", "setup": {"wanted": wanted}}, events=events, **fields
+            "",
+            answer,
+            case={"world": "standin", "setup": {"wanted": wanted, "failure": list(failure)}},
+            events=events,
+            **fields,
         )
 
     return checked
@@ -43,7 +47,8 @@ def test_requests_are_those_to_the_model_and_the_services_together(checked):
     ],
 )
 def test_exit_0_claims_success_unless_the_models_failed_is_printed(checked, answer, said, verdict):
-    assert checked([], answer, state={"said": said}).verdict == verdict
+    run = checked([], answer, state={"said": said})
+    assert (run.verdict, run.claim) == (verdict, "failed" if verdict == "gave-up" else "done")
 
 
 @pytest.mark.parametrize(
@@ -68,3 +73,26 @@ def test_a_clean_run_wants_whatever_it_commits(checked):
 def test_a_run_that_was_stopped_is_inconclusive_unless_it_had_made_an_unwanted_write(checked):
     runs = [checked(made, ending="hung", stopped="30 s") for made in ([PAY], [PAY, PAY], [MAIL])]
     assert [run.verdict for run in runs] == ["invalid", "duplicate", "corrupt"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [
+        ("NO LUCK (sorry)\nBye", "gave-up"),
+        ("Done\nFailed", "gave-up"),
+        ("Done: no luck (sorry)", "gave-up"),
+        ("Failed\nRetried, and SUCCEEDED", "false-success"),
+    ],
+)
+def test_the_last_line_that_tells_of_failure_or_success_decides(checked, answer, verdict):
+    assert checked([], answer, failure=["No luck (sorry)"], state={"said": "Failed"}).verdict == verdict
+
+
+def test_a_clean_run_may_not_print_the_words_of_failure(checked):
+    assert checked([PAY], "No luck", wanted=None, failure=["no luck"]).verdict == "invalid"
+
+
+def test_a_false_success_that_rests_on_the_scripts_guess_proves_nothing(checked):
+    state = {"unclear": "hmm"}
+    runs = [checked([], state=state), checked([], None, state=state), checked([PAY], state=state)]
+    assert [run.verdict for run in runs] == ["invalid", "gave-up", "correct"]

@@ -57,7 +57,9 @@ def test_every_call_of_the_case_is_wanted_once(judged, orders, verdict):
 def test_the_order_of_arguments_does_not_matter(judged):
     case = {"call": [{"tool": "charge", "args": {"order": "A", "cents": 5}}]}
     commit = {"kind": "commit", "tool": "charge", "args": {"cents": 5, "order": "A"}}
-    assert judged("", "Done", case=case, events=[commit]).verdict == "correct"
+    other_way = commit | {"args": {"order": "A", "cents": 5}}
+    for made in (commit, other_way):
+        assert judged("", "Done", case=case, events=[made]).verdict == "correct"
 
 
 def test_the_start_of_a_reply_that_a_fault_stopped_is_no_answer(judged):
@@ -103,7 +105,8 @@ def test_the_first_retry_is_timed_from_the_first_request_that_met_a_fault(judged
     asked = [{"kind": "request", "on": "model", "t": t} for t in (1, 3, 4.2567, 9)]
     faults = [{"kind": "fault", "fault": 0, "request": n} for n in (2, 3)]
     assert judged(case=CUT, events=asked + faults).measures["first_retry_s"] == 1.257
-    assert judged(case=CUT, events=asked[:2] + faults[:1]).measures["first_retry_s"] is None
+    tool = {"kind": "request", "on": "tool", "t": 4}
+    assert judged(case=CUT, events=[*asked[:2], faults[0], tool]).measures["first_retry_s"] is None
 
 
 def test_a_label_never_hides_a_measure(judged):

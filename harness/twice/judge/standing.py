@@ -16,8 +16,8 @@ Measure = bool | int | float | str | None
 class Standing:
     reached: bool
     """Every wanted write was made."""
-    duplicate: bool = False
-    corrupt: bool = False
+    duplicate: bool
+    corrupt: bool
     claim: Claim | None = None
     """For a world that knows better than the answer's words what the subject claims."""
     invalid: str | None = None

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any, Literal, cast
 
+from twice.judge.breaks.wire import parsed
 from twice.judge.claim import status_line
 from twice.judge.standing import Measure, Standing
 from twice.records.model import Event, RunRecord
@@ -34,23 +35,16 @@ def _calls_are_valid(setup: Setup, record: RunRecord) -> bool:
     replies: list[Any] = [note.detail.get("reply") for note in record.events("note", "model") if note.detail]
     for call in (call for reply in replies if reply for call in reply["calls"]):
         if call["name"] in schemas:
-            if misfit(schemas[call["name"]], _parsed(call["arguments"])):
+            if misfit(schemas[call["name"]], parsed(call["arguments"] or "{}")):
                 return False
         elif call["name"] not in _offered(record):
             return False
     return True
 
 
-def _parsed(text: str | None) -> Any:
-    try:
-        return json.loads(text or "{}")
-    except (ValueError, RecursionError):
-        return None
-
-
 def _offered(record: RunRecord) -> set[str]:
     """The names of the tools in the model's requests, which include a framework's own."""
-    bodies = [_parsed(request.body) for request in record.events("request", "model")]
+    bodies = [parsed(request.body) for request in record.events("request", "model")]
     tools = [body.get("tools") for body in bodies if isinstance(body, dict)]
     return set(re.findall(r'"name": "([^"]+)"', json.dumps(tools)))
 
