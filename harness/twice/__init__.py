@@ -1,3 +1,3 @@
 """Shows what an AI agent does twice when the network fails."""
 
-__version__ = "0.1.0"
+__version__ = "1.0.0"

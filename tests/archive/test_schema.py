@@ -7,6 +7,7 @@ from typing import get_args
 
 from jsonschema import Draft202012Validator
 
+from commands import ROOT
 from twice.archive.dictionary import EVENTS, MEASURES, VERDICTS, dictionary
 from twice.judge.verdict import Verdict
 from twice.records.manifest import Settings
@@ -15,6 +16,8 @@ from twice.records.read import read_results
 from twice.records.store import Store
 from twice.runtime.manifest import new_manifest
 from twice.spec.catalog import find_suites, suite_paths
+
+REPEATED = ROOT / "tests/records/released/1.0.0/frameworks"
 
 
 def validator(unpacked, name):
@@ -28,6 +31,8 @@ def test_stored_lines_fit_the_schema_and_others_do_not(unpacked):
     lines = [json.loads(raw) for path in unpacked.rglob("*.jsonl") for raw in path.read_bytes().splitlines()]
     assert len(lines) == 5
     assert {type(text) for line in lines for text in line.get("texts", {}).values()} == {str, list}
+    lines += map(json.loads, (REPEATED / "records/double-exec/crewai.jsonl").read_bytes().splitlines())
+    assert any("like" in line for line in lines)
     for line in lines:
         check.validate(line)
     line = next(line for line in lines if "journal" in line)
@@ -45,12 +50,12 @@ def test_manifests_of_every_suite_fit_the_schema(unpacked, tmp_path):
         validator(unpacked, "manifest").validate(json.loads(path.read_text()))
 
 
-def test_the_dictionarys_reader_gives_the_runs_that_twice_reads(unpacked, original):
+def test_the_dictionarys_reader_gives_the_runs_that_twice_reads(unpacked):
     code = re.search(r"```python\n(.*?)```", (unpacked / "data/DICTIONARY.md").read_text(), re.S)[1]
     exec(code, names := {})
-    runs = names["read_runs"](next(original.glob("records/*/*.jsonl")))
-    read = {run.pop("run"): RunRecord.model_validate(run) for run in runs}
-    assert read == {record.run: record for record in read_results(original).records}
+    runs = (run for path in REPEATED.glob("records/*/*.jsonl") for run in names["read_runs"](path))
+    read = {run["run"]: RunRecord.model_validate({k: run[k] for k in run.keys() - {"run"}}) for run in runs}
+    assert read == {record.run: record for record in read_results(REPEATED).records}
 
 
 def test_the_dictionary_explains_every_field_and_word(unpacked):
