@@ -3,7 +3,8 @@
     python tools/scorecard_speed.py [--ten-million]
 
 The scorecard is timed as a whole command, with its start-up. `read_csv` is timed alone, after its import.
-Exits 1 if a target is missed. The ten-million file takes 1.3 GB of temporary disk.
+It needs pandas, from the `test` group. Exits 1 if a target is missed.
+The ten-million file takes 1.3 GB of temporary disk.
 """
 
 import argparse

@@ -33,7 +33,7 @@ def records_sha256(files: Mapping[str, bytes]) -> str:
 
 def deriving_code() -> str:
     """A hash of all that turns records into tables. A version is not enough: checkouts share one."""
-    code = hashlib.sha256(" ".join(map(version, ("scipy", "tabulate"))).encode())
+    code = hashlib.sha256(" ".join(map(version, ("numpy", "tabulate"))).encode())
     for part in _DERIVING:
         for path in sorted((_PACKAGE / part).rglob("*.py")):
             code.update(path.read_bytes().replace(b"\r\n", b"\n"))

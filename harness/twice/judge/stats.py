@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 
 def wilson(successes: int, n: int, confidence: float = 0.95) -> tuple[float, float]:
-    """Wilson's score interval for a proportion. Written out, since scipy takes a second to import."""
+    """Wilson's score interval for a proportion. A test holds it to SciPy's, which is slow to import."""
     if n == 0:
         return 0.0, 1.0
     z, share = NormalDist().inv_cdf((1 + confidence) / 2), successes / n
