@@ -15,7 +15,7 @@ from typing import Any
 
 from . import hook_imports, loopback
 
-CLOCK_VERSIONS = ((3, 10), (3, 14))
+CLOCK_VERSIONS = ((3, 10), (3, 15))
 PATIENT = ("sh", "dash", "bash", "zsh", "ksh", "ash", "make", "uv")
 """Programs that wait for a child for as long as it takes."""
 
