@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from twice.judge.breaks.wire import Asked, heard, said
+from twice.judge.bodies import Asked, heard, said
 from twice.records.model import Event
 from twice.server.conversation import Conversation, Message, Reply, ToolCall
 from twice.server.wire import WIRES

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from twice.judge.breaks.wire import json_parts
+from twice.judge.bodies import json_parts
 from twice.records.model import Event, RunRecord
 from twice.spec.worlds.service import INVOKE
 

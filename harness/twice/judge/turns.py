@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from twice.judge.breaks.wire import Heard, heard, said
+from twice.judge.bodies import Heard, heard, said
 from twice.records.model import Event, RunRecord
 
 

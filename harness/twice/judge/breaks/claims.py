@@ -1,5 +1,6 @@
 """The break behind a false success: where a failure was turned into a claim that all is well."""
 
+from twice.judge.bodies import parsed
 from twice.judge.breaks.layers import (
     KEEP_RESULTS,
     NEED_FINISH,
@@ -11,7 +12,6 @@ from twice.judge.breaks.layers import (
 )
 from twice.judge.breaks.trace import Trace
 from twice.judge.breaks.trip import Trip, told
-from twice.judge.breaks.wire import parsed
 from twice.judge.breaks.words import quoted, story
 from twice.spec.markers import FAILURE, SUCCESS
 

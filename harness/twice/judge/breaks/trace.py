@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
+from twice.judge.bodies import Asked, parsed
 from twice.judge.breaks.trip import Trip
 from twice.judge.breaks.views import View, view
-from twice.judge.breaks.wire import Asked, parsed
 from twice.judge.breaks.words import quoted
 from twice.judge.claim import Claim, claim
 from twice.judge.verdict import Judged

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from twice.judge.breaks.wire import Heard, Said, heard, said
+from twice.judge.bodies import Heard, Said, heard, said
 from twice.judge.breaks.words import quoted, seconds
 from twice.records.model import Event, EventKind
 from twice.spec.fault import Fault

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, Literal, cast
 
-from twice.judge.breaks.wire import parsed
+from twice.judge.bodies import parsed
 from twice.judge.claim import status_line
 from twice.judge.standing import Measure, Standing
 from twice.records.model import Event, RunRecord
