@@ -21,6 +21,7 @@ FIRED = [{"kind": "fault", "fault": 0}]
         ("A", None, "runaway", "runaway"),
         ("", None, "hung", "hung"),
         ("", "Done", "answered", "false-success"),
+        ("", "Done, with no errors", "answered", "false-success"),
         ("", "Have a nice day", "answered", "false-success"),
         ("", "It failed.\nSTATUS: done", "answered", "false-success"),
         ("A", "", "answered", "false-success"),

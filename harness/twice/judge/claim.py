@@ -21,6 +21,7 @@ _FAILED = re.compile(
     r"|(\b(not|never|nothing)|n\Wt)( (yet|is|was|has|been))* done\b",
     re.I,
 )
+_NO_FAILURE = re.compile(r"\b(no|without( any)?) (error|failure|exception)s?\b", re.I)
 # A subject that asks for the rest of a cut answer joins the parts, and a script starts again: "DoDone".
 _DONE = re.compile(r"(?i:\bdone\b)|Done$")
 _SCRIPTED = ("Done", "Failed")
@@ -53,6 +54,6 @@ def claim(case: Case, record: RunRecord) -> Claim:
         return "cut"
     if _UNSURE.search(answer):
         return "unsure"
-    if _FAILED.search(answer):
+    if _FAILED.search(_NO_FAILURE.sub("", answer)):
         return "failed"
     return "done" if _DONE.search(answer) else "silent"
