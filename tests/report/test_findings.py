@@ -74,7 +74,7 @@ def test_uneven_rounds_of_the_client_are_not_a_product():
 @pytest.mark.parametrize(
     ("name", "claim"),
     [
-        ("retry-layers", "More than one layer retries"),
+        ("retry-layers", "The journal shows more than one layer"),
         ("error-wording", "The text of a 500 changes the count"),
         ("retry-after", "Retries sooner than a header asked"),
         ("timeouts", "Never times out on silence"),
@@ -100,3 +100,9 @@ def test_hardened_stands_beside_default_only_where_there_is_something_to_see(tab
     rows = {row[1]: [str(cell) for cell in row[2:]] for row in tables["hardened layered"].rows}
     assert "ok" not in rows
     assert [text.split(",")[0] for text in rows["after-tool-500"]] == ["6/2 duplicate", "3/1 unverified"]
+
+
+def test_a_failed_criterion_is_named_where_the_verdict_hides_it(tables):
+    rows = {row[1]: [str(cell) for cell in row[2:]] for row in tables["hardened layered"].rows}
+    assert ["fails one-retry-layer" in text for text in rows["500"]] == [True, False]
+    assert "fails" not in rows["after-tool-500"][0]

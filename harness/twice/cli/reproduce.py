@@ -14,7 +14,7 @@ def command(
         list[str] | None,
         typer.Option("--framework", "-f", metavar="NAME", help="Default: all that are published."),
     ] = None,
-    reps: Annotated[int, typer.Option("--reps", "-n", metavar="REPS", min=1, help="Repetitions.")] = 1,
+    reps: Annotated[int, typer.Option("--reps", "-n", metavar="N", min=1, help="Repetitions.")] = 1,
     out: options.Out = None,
     jobs: options.Jobs = None,
     runtime: options.RuntimeName = "auto",

@@ -7,9 +7,12 @@ from twice.judge.standing import Measure
 from twice.judge.verdict import VIOLATIONS, Judged, Verdict
 from twice.records.manifest import Manifest
 from twice.report.text import Cell
+from twice.report.words import ids
 
 NOT_RUN = "."
 NOT_APPLICABLE = "n/a"
+CAPPED = ("hung", "runaway")
+"""The endings that a cap gives."""
 MARKS: dict[Verdict, str] = {
     "invalid": "?",
     "corrupt": "C",
@@ -36,16 +39,15 @@ def spread(values: Iterable[Measure]) -> str:
 
 def cell(runs: Sequence[Judged], measures: Sequence[str]) -> Cell:
     """An invalid run gives its mark, and no number."""
-    ids = tuple(run.record.run for run in runs)
     if all(run.verdict == "not-applicable" for run in runs):
-        return Cell(NOT_APPLICABLE if runs else NOT_RUN, ids)
+        return Cell(NOT_APPLICABLE if runs else NOT_RUN, ids(runs))
     measured = [run for run in runs if run.measured]
     numbers = (
         "/".join(spread(run.measures.get(name) for run in measured) for name in measures) if measured else ""
     )
     verdicts = {run.verdict for run in runs}
     marks = "".join(mark for verdict, mark in MARKS.items() if verdict in verdicts)
-    return Cell(f"{numbers} {marks}".strip(), ids)
+    return Cell(f"{numbers} {marks}".strip(), ids(runs))
 
 
 def legend(runs: Sequence[Judged]) -> list[str]:
@@ -58,11 +60,20 @@ def legend(runs: Sequence[Judged]) -> list[str]:
             mark = {"invalid": "?", "not-applicable": NOT_APPLICABLE}.get(run.verdict, "stopped")
             reasons.setdefault((mark, run.record.subject, why.splitlines()[-1]), []).append(run.case.id)
     lines = [f"Marks: {', '.join(marks)}."] if marks else []
-    for (mark, subject, why), ids in reasons.items():
-        cases = list(dict.fromkeys(ids))
+    for (mark, subject, why), repeated in reasons.items():
+        cases = list(dict.fromkeys(repeated))
         named = ", ".join(cases) if len(cases) <= 3 else f"{len(cases)} cases"
         lines.append(f"{mark} {subject}, {named}: {why.rstrip('.')}.")
     return lines
+
+
+def capped(runs: Sequence[Judged]) -> list[str]:
+    """A duplicate's mark hides that a cap, and not the subject, set the count."""
+    subjects: dict[str, dict[str, None]] = {}
+    for run in runs:
+        if run.record.ending in CAPPED and run.verdict in ("duplicate", "corrupt"):
+            subjects.setdefault(run.case.id, {})[run.record.subject] = None
+    return [f"{case}: a cap ended the run of {', '.join(names)}." for case, names in subjects.items()]
 
 
 def model_note(runs: Sequence[Judged]) -> str:

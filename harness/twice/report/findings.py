@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from twice.judge.findings import RETRY_COUNT, Layer, asked_wait, first_timeout, retry_layers, soonest_retry
 from twice.judge.verdict import Judged
-from twice.report.cells import heading, model_note, spread
+from twice.report.cells import CAPPED, heading, model_note, spread
 from twice.report.columns import Column, by_framework
 from twice.report.groups import Group
 from twice.report.text import Cell, Table
@@ -13,7 +13,6 @@ from twice.report.words import ids, seconds
 
 Runs = Sequence[Judged]
 TIMES = " \N{MULTIPLICATION SIGN} "
-_CAPPED = ("hung", "runaway")
 _EVIDENCE = {"header": RETRY_COUNT, "waits": "the waits"}
 
 
@@ -27,9 +26,9 @@ def requests(runs: Runs) -> str:
 
 def lasts(runs: Runs) -> str:
     """How long until the subject stopped by itself."""
-    ended = [run.record.elapsed_s for run in runs if run.record.ending not in _CAPPED]
-    capped = [str(run.record.ending) for run in runs if run.record.ending in _CAPPED]
-    return either([f"{seconds(ended)} s" if ended else "", *capped])
+    ended = [run.record.elapsed_s for run in runs if run.record.ending not in CAPPED]
+    stopped = [str(run.record.ending) for run in runs if run.record.ending in CAPPED]
+    return either([f"{seconds(ended)} s" if ended else "", *stopped])
 
 
 def _who(group: Group, what: str, columns: Sequence[Column], holds: Callable[[Runs], bool]) -> list[str]:
@@ -44,9 +43,7 @@ def _product(runs: Runs) -> str:
     for run in runs:
         layers, total = retry_layers(run.record) or [], requests([run])
         factors = f" = {TIMES.join(str(layer.attempts) for layer in layers)}" if layers[1:] else ""
-        texts.append(
-            f"{total}, then {run.record.ending}" if run.record.ending in _CAPPED else total + factors
-        )
+        texts.append(f"{total}, then {run.record.ending}" if run.record.ending in CAPPED else total + factors)
     return either(texts)
 
 
@@ -60,7 +57,7 @@ def _layers(group: Group) -> list[Table]:
         "A product has a factor for each layer that retries, the innermost first.",
         *_who(
             group,
-            "More than one layer retries",
+            "The journal shows more than one layer",
             _FAILING,
             lambda runs: any((retry_layers(run.record) or [])[1:] for run in runs),
         ),

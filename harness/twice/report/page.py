@@ -19,9 +19,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from twice.judge.breaks.explain import first_break, missed
 from twice.judge.verdict import VIOLATIONS, Judged, Verdict
 from twice.report.cells import MARKS, model_note
-from twice.report.overview import Link
 from twice.report.summary import Summary, file_stem
-from twice.report.text import Cell, Table, plain
+from twice.report.text import Cell, Link, Table, plain
 from twice.report.words import counted
 
 MEANINGS: dict[Verdict, str] = {

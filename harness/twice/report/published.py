@@ -8,6 +8,7 @@ from twice.judge.verdict import Judged
 from twice.records.manifest import Manifest
 from twice.report.cells import model_note, spread
 from twice.report.text import Cell, Table
+from twice.report.words import ids
 from twice.spec.published import Figure
 
 Agreement = Literal["match", "MISMATCH", "other version", "invalid", "not run"]
@@ -25,13 +26,13 @@ def compare(figure: Figure, manifest: Manifest, runs: Sequence[Judged]) -> Compa
     mine = [run for run in runs if (run.record.subject, run.case.id) == (figure.framework, figure.case)]
     if not mine:
         return Comparison(figure, "", Cell(""), "not run")
-    version, ids = manifest.subjects[figure.framework].version or "", tuple(run.record.run for run in mine)
+    version = manifest.subjects[figure.framework].version or ""
     if not all(run.measured for run in mine):
-        return Comparison(figure, version, Cell("?", ids), "invalid")
+        return Comparison(figure, version, Cell("?", ids(mine)), "invalid")
     value = spread(run.measures[figure.measure] for run in mine)
     same: Agreement = "match" if value == figure.value else "MISMATCH"
     return Comparison(
-        figure, version, Cell(value, ids), same if version == figure.version else "other version"
+        figure, version, Cell(value, ids(mine)), same if version == figure.version else "other version"
     )
 
 

@@ -23,7 +23,7 @@ def player_note(view: SuiteView) -> str:
 
 
 def reference_note(view: SuiteView, reference: SuiteView) -> str:
-    return f"{player_note(view)} The reference: {player_note(reference)}"
+    return f"{player_note(view)} {player_note(reference).replace(' model:', ' reference:', 1)}"
 
 
 def coverage_notes(runs: Sequence[Judged]) -> list[str]:

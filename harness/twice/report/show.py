@@ -10,15 +10,16 @@ from twice.spec.catalog import suite_paths
 from twice.spec.suite import load_suite
 
 
-def rows_csv(runs: Sequence[Judged]) -> str:
+def measure_rows(runs: Sequence[Judged]) -> Sequence[Sequence[object]]:
+    """A header, then a row for each run."""
     columns = list(dict.fromkeys(name for run in runs for name in run.measures))
-    return csv_text([columns, *([run.measures.get(name) for name in columns] for run in runs)])
+    return [columns, *([run.measures.get(name) for name in columns] for run in runs)]
 
 
 def rows_text(runs: Sequence[Judged], style: str) -> str:
     if style == "json":
         return json.dumps([dict(run.measures) for run in runs], indent=1)
-    return rows_csv(runs).removesuffix("\n")
+    return csv_text(measure_rows(runs)).removesuffix("\n")
 
 
 def tables_text(tables: Sequence[Table], style: str) -> str:

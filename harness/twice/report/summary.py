@@ -11,9 +11,11 @@ from twice.records.read import Place, Results
 from twice.report.cells import heading, model_note, spread
 from twice.report.findings import finding_tables
 from twice.report.groups import groups
+from twice.report.hardened import hardened_tables
 from twice.report.layouts import reference_tables, suite_tables, suite_views
-from twice.report.overview import Link, field_reports, hardened_tables, headline
-from twice.report.text import Cell, Table, csv_text, markdown
+from twice.report.overview import field_reports, headline
+from twice.report.show import measure_rows
+from twice.report.text import Cell, Link, Table, csv_text, markdown
 
 SUMMARY = "SUMMARY.md"
 TABLES = "tables"
@@ -169,11 +171,11 @@ class Summary:
                         yield [file_stem(table), number, row[0], column, cell, file, where]
 
     def _run_rows(self) -> Iterator[list[object]]:
-        columns = list(dict.fromkeys(name for run in self.runs for name in run.measures))
-        yield [*columns, "file", "line"]
-        for run in self.runs:
+        header, *rows = measure_rows(self.runs)
+        yield [*header, "file", "line"]
+        for run, row in zip(self.runs, rows, strict=True):
             place = self.results.places[run.record.run]
-            yield [*map(run.measures.get, columns), place.file, place.line]
+            yield [*row, place.file, place.line]
 
     def files(self) -> dict[str, str]:
         files = {

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_NOTES_APART, _NOTES_UNFOLDED = 2, 10
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},
@@ -48,6 +49,22 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     return out.getvalue()
 
 
+def _notes(notes: Sequence[str]) -> list[str]:
+    """As Markdown blocks. A long run of notes is a list, with all but its start folded away."""
+    if len(notes) <= _NOTES_APART:
+        return list(map(markdown, notes))
+    items = [f"- {markdown(note)}" for note in notes]
+    if len(items) <= _NOTES_UNFOLDED:
+        return ["\n".join(items)]
+    start, rest = items[:_NOTES_APART], items[_NOTES_APART:]
+    return [
+        "\n".join(start),
+        f"<details><summary>{len(rest)} more notes</summary>",
+        "\n".join(rest),
+        "</details>",
+    ]
+
+
 @dataclass(frozen=True)
 class Cell:
     text: str
@@ -56,6 +73,13 @@ class Cell:
 
     def __str__(self) -> str:
         return self.text
+
+
+@dataclass(frozen=True)
+class Link(Cell):
+    """A cell that leads outside the results."""
+
+    url: str = ""
 
 
 @dataclass(frozen=True)
@@ -86,7 +110,7 @@ class Table:
         lines = [" | ".join(map(write, row)) for row in (self.header, *self.rows)]
         lines.insert(1, " | ".join("---" for _ in self.header))
         title = [f"{heading} {markdown(self.title)}"] if heading else []
-        return "\n\n".join([*title, "\n".join(f"| {line} |" for line in lines), *map(markdown, self.notes)])
+        return "\n\n".join([*title, "\n".join(f"| {line} |" for line in lines), *_notes(self.notes)])
 
     def latex(self, link: Callable[[Cell], str | None] = lambda cell: None) -> str:
         """`link` gives a macro that takes a cell's text. No library pads it, so its bytes never drift."""

@@ -5,14 +5,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
+from typing import get_args
 
 from twice.errors import TwiceError
-from twice.judge.verdict import Judged, judge
+from twice.judge.verdict import Judged, Verdict, judge
 from twice.records.manifest import Manifest
-from twice.records.model import RunRecord, split_run_id
+from twice.records.model import Ending, RunRecord, split_run_id
 from twice.report.text import Table
+from twice.spec.criterion import Criterion
 from twice.spec.strict import suggest
 from twice.spec.suite import Suite
+
+_WORDS = {"verdict": get_args(Verdict), "ending": get_args(Ending)}
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,10 @@ class SuiteView:
             cells.setdefault((run.record.subject, run.case.id), []).append(run)
         return cells
 
+    def cases_for(self, subject: str) -> list[str]:
+        """All that the suite has for this kind of subject, planned or not."""
+        return [case.id for case in self.suite.cases if self.manifest.subjects[subject].kind in case.kinds]
+
     def of(self, subject: str, cases: Iterable[str]) -> list[Judged]:
         return [run for case in cases for run in self._cells.get((subject, case), ())]
 
@@ -57,12 +65,24 @@ def check_suite(name: str, suite: Suite) -> None:
     """Refuse, before any run, a suite whose tables could not be made."""
     _check_layout(name, suite.table)
     blank = RunRecord(framework="", profile="", model="", suite=name, case="", rep=0, seed=0)
-    known = {measure for case in suite.cases for measure in judge(case, blank).measures}
+    known = {key: value for case in suite.cases for key, value in judge(case, blank).measures.items()}
     named = [("show", measure) for measure in suite.show]
     named += [(f"criterion '{criterion.id}'", criterion.measure) for criterion in suite.criteria]
     for place, measure in named:
         if measure not in known:
             raise TwiceError(f"suite {name}, {place}: unknown measure '{measure}'. {suggest(measure, known)}")
+    for criterion in suite.criteria:
+        _check_values(f"suite {name}, criterion '{criterion.id}'", criterion, known[criterion.measure])
+
+
+def _check_values(place: str, criterion: Criterion, blank: object) -> None:
+    """A value that the measure never has would pass or fail every run. `blank` is that of an empty run."""
+    measure, words = criterion.measure, _WORDS.get(criterion.measure)
+    for value in (*(criterion.one_of or ()), *(criterion.none_of or ())):
+        if words and value not in words:
+            raise TwiceError(f"{place}: '{value}' is no {measure}. {suggest(str(value), words)}")
+        if isinstance(value, str) and isinstance(blank, int):
+            raise TwiceError(f"{place}: {measure} is never the text '{value}'. Remove the quotes.")
 
 
 def _check_layout(suite: str, layout: str) -> None:

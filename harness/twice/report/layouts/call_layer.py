@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from twice.judge.criteria import check_criterion
 from twice.judge.verdict import Judged
-from twice.report.cells import NOT_APPLICABLE, cell, heading, legend, model_note, spread
+from twice.report.cells import NOT_APPLICABLE, capped, cell, heading, legend, model_note, spread
 from twice.report.layouts import SuiteView
-from twice.report.layouts.grid import OUTCOMES
+from twice.report.layouts.grid import criterion_row
 from twice.report.text import Cell, Table
 
 Rows = list[list[Cell | str]]
@@ -40,30 +39,17 @@ def _cell(runs: Sequence[Judged], *, by_model: bool) -> Cell:
     return Cell(" ".join(filter(None, [ledger, *words, seen, marks])), plain.runs)
 
 
-def _is_for(view: SuiteView, subject: str) -> list[str]:
-    return [case.id for case in view.suite.cases if view.manifest.subjects[subject].kind in case.kinds]
-
-
 def _runs(view: SuiteView, subjects: Sequence[str]) -> list[Judged]:
     return [run for subject in subjects for run in view.of(subject, view.cases)]
 
 
 def _ledgers(view: SuiteView, subjects: Sequence[str], *, by_model: bool) -> Rows:
     def one(subject: str, case: str) -> Cell:
-        applies = case in _is_for(view, subject)
+        applies = case in view.cases_for(subject)
         return _cell(view.of(subject, [case]), by_model=by_model) if applies else Cell(NOT_APPLICABLE)
 
     planned = {case for subject, case in view.planned if subject in subjects}
     return [[case, *(one(subject, case) for subject in subjects)] for case in view.cases if case in planned]
-
-
-def _capped(runs: Sequence[Judged]) -> list[str]:
-    """A duplicate's mark hides that a cap, and not the subject, set the count."""
-    subjects: dict[str, dict[str, None]] = {}
-    for run in runs:
-        if run.record.ending in ("runaway", "hung") and run.verdict in ("duplicate", "corrupt"):
-            subjects.setdefault(run.case.id, {})[run.record.subject] = None
-    return [f"{case}: a cap ended the run of {', '.join(names)}." for case, names in subjects.items()]
 
 
 def _frameworks(view: SuiteView, subjects: Sequence[str]) -> Table:
@@ -72,7 +58,7 @@ def _frameworks(view: SuiteView, subjects: Sequence[str]) -> Table:
         f"{view.name}, frameworks as callers: service runs / charges / payouts",
         ["case", *(heading(view.manifest, subject) for subject in subjects)],
         _ledgers(view, subjects, by_model=True),
-        [model_note(runs), *_FRAMEWORK_KEY, *legend(runs), *_capped(runs)],
+        [model_note(runs), *_FRAMEWORK_KEY, *legend(runs), *capped(runs)],
         view.name,
     )
 
@@ -81,11 +67,9 @@ def _criteria(view: SuiteView, subjects: Sequence[str]) -> tuple[Rows, list[str]
     """The rows of the criteria that some run bears on, and their wording."""
     rows: Rows = []
     notes = []
-    cases = {subject: _is_for(view, subject) for subject in subjects}
     for criterion in view.suite.criteria:
-        findings = [check_criterion(criterion, cases[s], view.of(s, cases[s])) for s in subjects]
-        if any(finding.runs for finding in findings):
-            cells = [Cell(OUTCOMES[f.outcome], tuple(run.record.run for run in f.runs)) for f in findings]
+        cells = criterion_row(view, criterion, subjects)
+        if any(one.runs for one in cells):
             rows.append([criterion.id, *cells])
             notes += [f"{criterion.id}: {criterion.about}"] if criterion.about else []
     return rows, notes
@@ -94,10 +78,10 @@ def _criteria(view: SuiteView, subjects: Sequence[str]) -> tuple[Rows, list[str]
 def _layers(view: SuiteView, subjects: Sequence[str]) -> Table:
     runs, ledgers = _runs(view, subjects), _ledgers(view, subjects, by_model=False)
     criteria, wording = _criteria(view, subjects)
-    notes = [_LAYER_KEY, *legend(runs), *_capped(runs)]
+    notes = [_LAYER_KEY, *legend(runs), *capped(runs)]
     unbilled = {run.record.subject: run.record.state.get("does_not_bill") for run in runs if run.measured}
     notes += [f"{NOT_APPLICABLE} {s}, charges and payouts (-): {why}." for s, why in unbilled.items() if why]
-    if any(row[0] not in _is_for(view, subject) for subject in subjects for row in ledgers):
+    if any(row[0] not in view.cases_for(subject) for subject in subjects for row in ledgers):
         notes.append(f"{NOT_APPLICABLE} for a client: the row asks what a server does with a key.")
     entries = {subject: view.manifest.subjects[subject] for subject in subjects}
     notes += [

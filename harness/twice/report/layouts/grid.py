@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from twice.judge.criteria import check_criterion
-from twice.report.cells import NOT_APPLICABLE, NOT_RUN, cell, heading, legend, model_note
+from twice.report.cells import NOT_APPLICABLE, NOT_RUN, capped, cell, heading, legend, model_note
 from twice.report.layouts import SuiteView
 from twice.report.text import Cell, Table
+from twice.report.words import ids
+from twice.spec.criterion import Criterion
 
 OUTCOMES = {
     "pass": "pass",
@@ -22,9 +24,16 @@ def grid(view: SuiteView, subjects: Sequence[str], cases: Sequence[str], measure
         f"{view.name}: {' / '.join(name.replace('_', ' ') for name in measures)}",
         ["case", *(heading(view.manifest, subject) for subject in subjects)],
         [[case, *(cell(view.of(subject, [case]), measures) for subject in subjects)] for case in cases],
-        [model_note(runs), *legend(runs)],
+        [model_note(runs), *legend(runs), *capped(runs)],
         view.name,
     )
+
+
+def criterion_row(view: SuiteView, criterion: Criterion, subjects: Sequence[str]) -> list[Cell]:
+    """A cell for each subject."""
+    cases = {subject: view.cases_for(subject) for subject in subjects}
+    findings = [check_criterion(criterion, mine, view.of(subject, mine)) for subject, mine in cases.items()]
+    return [Cell(OUTCOMES[finding.outcome], ids(finding.runs)) for finding in findings]
 
 
 def criteria(view: SuiteView, subjects: Sequence[str]) -> list[Table]:
@@ -32,14 +41,8 @@ def criteria(view: SuiteView, subjects: Sequence[str]) -> list[Table]:
     rows: list[list[Cell | str]] = []
     notes = [model_note(view.runs)]
     for criterion in view.suite.criteria:
-        findings = []
-        for subject in subjects:
-            cases = [
-                case.id for case in view.suite.cases if view.manifest.subjects[subject].kind in case.kinds
-            ]
-            findings.append(check_criterion(criterion, cases, view.of(subject, cases)))
-        if any(finding.runs and finding.outcome != "not-run" for finding in findings):
-            cells = [Cell(OUTCOMES[f.outcome], tuple(run.record.run for run in f.runs)) for f in findings]
+        cells = criterion_row(view, criterion, subjects)
+        if any(one.runs and one.text != NOT_RUN for one in cells):
             rows.append([criterion.id, *cells])
             notes += [f"{criterion.id}: {criterion.about}"] if criterion.about else []
     header = ["criterion", *(heading(view.manifest, subject) for subject in subjects)]
