@@ -101,7 +101,11 @@ def _layers(card: Card) -> Section:
         passed = f"{row.passed:,} of {row.total:,}" if row.total else NO_VALUE
         rows.append((row.layer, percent(row.rate), row.source, passed, span(row.interval), row.question))
     notes = [note for source in (TELEMETRY, BENCHMARK) for note in _about(card.layers, source)]
-    if not any(row.source == BENCHMARK for row in card.layers):
+    if any(row.source == BENCHMARK for row in card.layers):
+        notes.append(
+            "A benchmark's runs are no sample of real tasks, so its intervals hold for its cases alone."
+        )
+    else:
         notes.append("--bench DIR fills the layers that are not measured, from results.")
     return Section(
         "layers",
