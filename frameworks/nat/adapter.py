@@ -23,7 +23,7 @@ HARDENED: dict[str, dict[str, Any]] = {
 TOOLS: dict[str, Tool] = {}
 
 
-class WrittenToolConfig(FunctionBaseConfig, name="written_tool"):
+class WrittenToolConfig(FunctionBaseConfig, name="written_tool"):  # type: ignore[call-arg]
     tool: str
 
 
@@ -34,7 +34,7 @@ async def written_tool(config: WrittenToolConfig, _builder: Builder) -> AsyncIte
         name: (each.annotation, ... if each.default is each.empty else each.default)
         for name, each in inspect.signature(tool.function).parameters.items()
     }
-    schema = create_model(tool.name, **fields)
+    schema: Any = create_model(tool.name, **fields)
 
     async def call(arguments: schema) -> str:
         return await asyncio.to_thread(tool.function, **arguments.model_dump())

@@ -1,11 +1,10 @@
 """The breaks of real frameworks, from the reference run."""
 
-import pytest
 
 from commands import ROOT
 from twice.judge.breaks.explain import first_break
 from twice.judge.verdict import VIOLATIONS, judge
-from twice.records.read import MANIFEST, read_results
+from twice.records.read import read_results
 
 RESULTS = ROOT / "results"
 KNOWN = {
@@ -18,7 +17,6 @@ KNOWN = {
 }
 
 
-@pytest.mark.skipif(not (RESULTS / MANIFEST).exists(), reason="needs the reference run")
 def test_each_violation_has_a_break_that_cites_the_journal():
     results = read_results(RESULTS)
     runs = [judge(results.cases[one.suite, one.case], one) for one in results.records if one.rep == 1]
