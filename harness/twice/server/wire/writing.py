@@ -4,6 +4,7 @@ import hashlib
 import json
 from typing import Any
 
+from twice.records.redact import without_run_home
 from twice.server.conversation import Conversation
 
 # Frameworks search error text for "429" and "500", so neither the date nor an id may hold a 4 or a 5.
@@ -13,7 +14,8 @@ _HEX_TO_LETTERS = str.maketrans("0123456789", "ghjkmnpqsu")
 
 def id_of(value: object) -> str:
     """An id of letters only, the same for equal values."""
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:12].translate(_HEX_TO_LETTERS)
+    text = without_run_home(ascii(value))
+    return hashlib.sha256(text.encode()).hexdigest()[:12].translate(_HEX_TO_LETTERS)
 
 
 def reply_id(asked: Conversation) -> str:
