@@ -70,6 +70,8 @@ class _Checker:
                 advance()
 
             store.add([clean])
+            # The case with a restart imports twice, so it would otherwise be left running alone at the end.
+            fitted.sort(key=lambda one: one.case.id != cases.KILL)
             await run_all(map(keep, fitted))
         return store.folder
 

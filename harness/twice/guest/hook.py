@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import _thread
 import atexit
+import gc
 import json
 import os
+import socket
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -68,13 +71,18 @@ class _Borrower:
         self._asked = False
         # At the cap the server has the command killed, so the timekeeper has nothing to do there.
         self._keeper = timekeeper.Timekeeper(lambda: None, self._fail)
-        sys.addaudithook(self._hear)
+        for name in ("connect", "connect_ex"):
+            setattr(socket.socket, name, self._heard(getattr(socket.socket, name)))
         os.register_at_fork(after_in_child=self._forked)
         atexit.register(self._leave)
 
-    def _hear(self, event: str, args: tuple[Any, ...]) -> None:
-        if event == "socket.connect" and isinstance(args[1], tuple) and args[1][1] in self._run["ports"]:
-            self._borrow()
+    def _heard(self, real: Callable[..., Any]) -> Callable[..., Any]:
+        def connect(sock: socket.socket, address: Any) -> Any:
+            if isinstance(address, tuple) and address[1] in self._run["ports"]:
+                self._borrow()
+            return real(sock, address)
+
+        return connect
 
     def _borrow(self) -> None:
         from .blind import has_children
@@ -86,6 +94,8 @@ class _Borrower:
             _tell(self._run, real_clock=True)
         with self._asking:
             if not self._asked:
+                # Looking for garbage among all that was imported would be most of the exit's time.
+                gc.freeze()
                 run = self._run
                 self._keeper.attach(run["control"], run["token"], run["cap_s"], borrow=True)
                 self._asked = True
