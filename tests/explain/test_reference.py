@@ -1,6 +1,5 @@
 """The breaks of real frameworks, from the reference run."""
 
-
 from commands import ROOT
 from twice.judge.breaks.explain import first_break
 from twice.judge.verdict import VIOLATIONS, judge

@@ -41,9 +41,10 @@ def setup_table(results: Results, runs: Sequence[Judged]) -> Table:
         reps[cell] = reps.get(cell, 0) + 1
     unmeasured = [(sum(run.verdict == v for run in runs), v) for v in ("not-applicable", "invalid")]
     others = "".join(f", {n:,} {word}" for n, word in [*unmeasured, (len(results.missing), "missing")] if n)
+    commits = " and ".join(commit[:12] for commit in (manifest.commit or "").split(", "))
     rows = [
         ["made", f"{manifest.created} on {manifest.platform}"],
-        ["twice", manifest.twice + (f", commit {manifest.commit[:12]}" if manifest.commit else "")],
+        ["twice", manifest.twice + (f", commit {commits}" if commits else "")],
         ["runtime", settings.runtime + ", a fresh process for each run" * settings.fresh],
         ["clock", f"{settings.clock}, with a cap of {settings.cap_s:,g} s"],
         ["model", model_note(runs).removesuffix(".")],
