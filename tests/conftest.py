@@ -4,6 +4,7 @@ import functools
 import itertools
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -11,6 +12,9 @@ from twice.server.standalone import Standalone
 from twice.spec.case import Case
 
 pytest.register_assert_rewrite("commands")
+
+# A shell starts a background job with SIGINT ignored. The commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @functools.cache

@@ -83,7 +83,8 @@ def test_two_real_models_get_wilson_intervals_and_read_as_comparable(endpoint, c
     assert "not independent tasks" in said
     # Three cases fail every time, and a fourth once.
     assert "plain 1 10 66.7% 66.7% plain 2 10 70.0% 63.3% plain 3 10 70.0% 60.0%" in said
-    assert said.count("Real model: small.") == said.count("Real model: large.") == 5
+    assert (said.count("Real model: small."), said.count("Real model: large.")) == (5, 4)
+    assert "Real model: small. Real reference: large." in said
 
 
 def test_pass_at_k_draws_repetitions_without_replacement():

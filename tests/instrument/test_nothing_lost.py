@@ -156,11 +156,11 @@ def test_a_full_disk_keeps_whole_lines_and_the_command_goes_on_later(tmp_path):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, resource.RLIM_INFINITY))
 
-    words = command(tmp_path, 12)
+    words = command(tmp_path, 36)
     assert "Finished runs are kept" in twice(*words, expect=2, preexec_fn=small_disk).stderr
-    assert 0 < len(rows(tmp_path)) < 36
+    assert 0 < len(rows(tmp_path)) < 36 * len(EXPECTED)
     twice(*words)
-    assert_whole(tmp_path, 12)
+    assert_whole(tmp_path, 36)
 
 
 def test_a_second_command_on_one_folder_is_refused(tmp_path):
