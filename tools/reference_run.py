@@ -1,6 +1,6 @@
 """Makes the reference run in results/ again: in Docker, three times each. Then run tools/build_tables.py.
 
-The parts go on after an interruption. The control and the local model have commands of their own.
+The parts go on after an interruption. The local model has a command of its own.
 """
 
 import argparse
@@ -11,12 +11,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from twice.records.read import MANIFEST
+from twice.report.shelf import CONTROL
 from twice.spec.bundled import ROOT
 from twice.spec.catalog import default_profiles, find_suites, subject_folders
 
 RESULTS = ROOT / "results"
 APART = ("other-apis", "did-it-happen")
 """These are results of their own, in folders below the reference run."""
+FAST = ["-n", "3", "--runtime", "docker"]
+PLAIN = ["--fresh", "--clock", "real", "--cap", "1500", "--runtime", "local"]
 
 
 def _flags(flag: str, names: Iterable[str]) -> list[str]:
@@ -50,18 +53,34 @@ def twice(*words: str | Path) -> None:
         sys.exit(status)
 
 
+def put(made: Path, place: Path) -> None:
+    shutil.rmtree(place / "records", ignore_errors=True)
+    shutil.copytree(made / "records", place / "records")
+    shutil.copy(made / MANIFEST, place)
+
+
+def make_grid(work: Path, settings: list[str], place: Path) -> None:
+    grid = {work / name: flags for name, flags in parts().items() if name not in APART}
+    for out, flags in grid.items():
+        twice("run", *flags, *settings, "--out", out)
+    twice("merge", *grid, "--out", work / "merged")
+    put(work / "merged", place)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=ROOT / "runs/reference", help="where the parts are made")
-    work = parser.parse_args().work
-    for name, flags in parts().items():
-        twice("run", *flags, "-n", "3", "--runtime", "docker", "--out", work / name)
+    parser.add_argument("--control", action="store_true", help="make the control on the real clock instead")
+    given = parser.parse_args()
+    work = given.work
+    if given.control:
+        make_grid(work / CONTROL, PLAIN, RESULTS / CONTROL)
+        return
+    twice("run", *parts()["other-apis"], *FAST, "--out", work / "other-apis")
     twice("run", "-s", "did-it-happen", "--runtime", "docker", "--out", work / "did-it-happen")
-    twice("merge", *(work / name for name in parts() if name not in APART), "--out", work / "merged")
-    for made, place in ((work / "merged", RESULTS), *((work / name, RESULTS / name) for name in APART)):
-        shutil.rmtree(place / "records", ignore_errors=True)
-        shutil.copytree(made / "records", place / "records")
-        shutil.copy(made / MANIFEST, place)
+    make_grid(work, FAST, RESULTS)
+    for name in APART:
+        put(work / name, RESULTS / name)
 
 
 if __name__ == "__main__":
