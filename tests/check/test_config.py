@@ -8,8 +8,8 @@ import tomllib
 import pytest
 
 from commands import twice, write
-from twice.check.agent import describe_agent
-from twice.check.cases import choose
+from twice.checker.agent import describe_agent
+from twice.checker.cases import choose
 from twice.errors import TwiceError
 from twice.judge.breaks.explain import first_break
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from commands import TWICE, write
-from twice.check.environment import DUMMY, Secrets
+from twice.checker.environment import DUMMY, Secrets
 
 KEY = "sk-proj-" + "Ab1" * 12
 ADDRESS = "198.51.100.7"

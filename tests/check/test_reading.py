@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from twice.check.agent import Agent
-from twice.check.cases import clean_case, fit
-from twice.check.trial import record_of
+from twice.checker.agent import Agent
+from twice.checker.cases import clean_case, fit
+from twice.checker.trial import record_of
 from twice.judge.worlds.standin import standing
 from twice.server.conversation import Conversation, OfferedTool
 from twice.server.worlds.standin_reading import read

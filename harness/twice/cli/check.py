@@ -47,9 +47,9 @@ def command(
     clock: options.Clock = "virtual",
 ) -> None:
     """Run your own agent, unmodified, while its model and its services fail."""
-    from twice.check.advice import refusals, why_not_clean
-    from twice.check.agent import describe_agent
-    from twice.check.checker import check
+    from twice.checker.advice import refusals, why_not_clean
+    from twice.checker.agent import describe_agent
+    from twice.checker.checker import check
     from twice.judge.gate import exit_code, outcome
     from twice.judge.verdict import judge_all
     from twice.records.read import read_results

@@ -9,10 +9,10 @@ def command() -> None:
     import tempfile
     from pathlib import Path
 
-    from twice.check import demo_agent
-    from twice.check.advice import why_not_clean
-    from twice.check.agent import Agent
-    from twice.check.checker import check
+    from twice.checker import demo_agent
+    from twice.checker.advice import why_not_clean
+    from twice.checker.agent import Agent
+    from twice.checker.checker import check
     from twice.errors import InconclusiveError
     from twice.judge.verdict import judge_all
     from twice.records.read import read_results

@@ -9,11 +9,11 @@ CONTEXT = _agent.CONTEXT
 
 def command(words: _agent.Command = None, service: _agent.Services = None, host: _agent.Hosts = None) -> None:
     """Watch one clean run of your agent, and write a twice.toml to edit."""
-    from twice.check.advice import refusals, why_not_clean
-    from twice.check.agent import describe_agent
-    from twice.check.cases import clean_case
-    from twice.check.checker import watch
-    from twice.check.starter import starter
+    from twice.checker.advice import refusals, why_not_clean
+    from twice.checker.agent import describe_agent
+    from twice.checker.cases import clean_case
+    from twice.checker.checker import watch
+    from twice.checker.starter import starter
     from twice.judge.verdict import judge
     from twice.spec.config import FILE
 

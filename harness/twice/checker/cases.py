@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from twice.check.agent import Agent
+from twice.checker.agent import Agent
 from twice.errors import TwiceError
 from twice.judge.worlds.standin import made
 from twice.records.model import RunRecord

@@ -45,7 +45,7 @@ def write_hooks(folder: Path) -> None:
     shutil.copytree(PACKAGE / "guest", folder / "_twice_guest", ignore=shutil.ignore_patterns("__pycache__"))
     (folder / "_twice_guest/__init__.py").write_text("")
     shutil.copy(PACKAGE / "guest/hook_site.py", folder / "sitecustomize.py")
-    shutil.copy(PACKAGE / "check/guard.cjs", folder)
+    shutil.copy(PACKAGE / "checker/guard.cjs", folder)
 
 
 def guard_variables(

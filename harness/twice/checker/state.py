@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from twice.check.agent import Agent
-from twice.check.command import Command, tail
+from twice.checker.agent import Agent
+from twice.checker.command import Command, tail
 from twice.errors import TwiceError
 from twice.report.text import plain
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import tomlkit
 
-from twice.check.advice import seen
-from twice.check.agent import Agent
-from twice.check.cases import DEFAULTS
+from twice.checker.advice import seen
+from twice.checker.agent import Agent
+from twice.checker.cases import DEFAULTS
 from twice.records.model import RunRecord
 
 HEAD = """\

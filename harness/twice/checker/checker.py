@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from twice.check import cases
-from twice.check.agent import SUBJECT, Agent
-from twice.check.guard import write_hooks
-from twice.check.trial import CAP_SECONDS, Trial, record_of
+from twice.checker import cases
+from twice.checker.agent import SUBJECT, Agent
+from twice.checker.guard import write_hooks
+from twice.checker.trial import CAP_SECONDS, Trial, record_of
 from twice.errors import InconclusiveError, TwiceError
 from twice.judge.verdict import judge
 from twice.progress import counting

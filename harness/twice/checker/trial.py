@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from twice.check.agent import SUBJECT, Agent
-from twice.check.cases import SUITE
-from twice.check.command import Command, tail
-from twice.check.environment import model_variables
-from twice.check.guard import guard_variables, refusing_proxy
-from twice.check.passing import pass_on
-from twice.check.state import State
+from twice.checker.agent import SUBJECT, Agent
+from twice.checker.cases import SUITE
+from twice.checker.command import Command, tail
+from twice.checker.environment import model_variables
+from twice.checker.guard import guard_variables, refusing_proxy
+from twice.checker.passing import pass_on
+from twice.checker.state import State
 from twice.records.model import RunRecord
 from twice.runtime.channel import Message
 from twice.runtime.server import Opened, Server

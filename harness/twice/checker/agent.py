@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from twice.check.environment import MODEL_KEYS, MODEL_URLS, Secrets
-from twice.check.guard import allowed_host, host_of, is_local
+from twice.checker.environment import MODEL_KEYS, MODEL_URLS, Secrets
+from twice.checker.guard import allowed_host, host_of, is_local
 from twice.errors import TwiceError
 from twice.records.manifest import SubjectEntry
 from twice.records.redact import Redactor

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from twice.check.agent import Agent
-from twice.check.guard import host_of
+from twice.checker.agent import Agent
+from twice.checker.guard import host_of
 from twice.judge.verdict import Judged
 from twice.records.model import RunRecord
 from twice.report.text import plain
