@@ -7,11 +7,11 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from reference_tables.blocks import fill
+from reference_tables.expected import EXPECTED
+from reference_tables.results import ReferenceRun
 from twice.errors import Exit, TwiceError
 from twice.records.read import MANIFEST, read_results
-from twice.report.blocks import fill
-from twice.report.expected import EXPECTED
-from twice.report.shelf import Shelf
 from twice.report.summary import TABLES, Summary
 from twice.spec.published import load_published
 
@@ -22,18 +22,20 @@ def build(root: Path) -> tuple[dict[Path, bytes | None], list[str]]:
     folders = {"": top} | {
         path.parent.relative_to(top).as_posix(): path.parent for path in sorted(top.glob(f"*/**/{MANIFEST}"))
     }
-    shelf = Shelf({name: Summary(read_results(path)) for name, path in folders.items()}, load_published())
+    reference = ReferenceRun(
+        {name: Summary(read_results(path)) for name, path in folders.items()}, load_published()
+    )
     files: dict[Path, bytes | None] = {}
     for name, path in folders.items():
         files |= dict.fromkeys(old for old in (path / TABLES).glob("*") if old.suffix in (".csv", ".tex"))
-        files |= {path / file: text.encode() for file, text in shelf.summaries[name].files().items()}
+        files |= {path / file: text.encode() for file, text in reference.summaries[name].files().items()}
     files |= dict.fromkeys(root.glob(f"suites/*/{EXPECTED}"))
-    for suite, text in shelf.expected().items():
+    for suite, text in reference.expected().items():
         if (root / "suites" / suite).is_dir():
             files[root / "suites" / suite / EXPECTED] = text.encode()
     problems = []
     for page in [*root.glob("README.md"), *root.glob("REPORT.md"), *sorted(root.glob("docs/**/*.md"))]:
-        render = partial(shelf.markdown, Path(os.path.relpath(top, page.parent)).as_posix())
+        render = partial(reference.markdown, Path(os.path.relpath(top, page.parent)).as_posix())
         text, found = fill(page.read_bytes().decode(errors="surrogateescape"), render)
         files[page] = text.encode(errors="surrogateescape")
         problems += [f"{page.relative_to(root)}, {problem}" for problem in found]

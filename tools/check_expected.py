@@ -4,10 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
+from reference_tables.expected import EXPECTED, departures
 from twice.errors import Exit, TwiceError
 from twice.judge.verdict import judge_all
 from twice.records.read import read_results
-from twice.report.expected import EXPECTED, departures
 from twice.spec.files import read_text
 
 

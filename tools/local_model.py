@@ -18,8 +18,8 @@ from pathlib import Path
 import httpx
 import platformdirs
 from huggingface_hub import hf_hub_download
-from to_gguf import FILES, convert
 
+from to_gguf import FILES, convert
 from twice.errors import Exit, TwiceError
 from twice.progress import notice
 from twice.records.read import read_results

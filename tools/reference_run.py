@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from reference_tables.results import CONTROL
 from twice.records.read import MANIFEST
-from twice.report.shelf import CONTROL
 from twice.spec.bundled import ROOT
 from twice.spec.catalog import default_profiles, find_suites, subject_folders
 

@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from check_expected import check
-
 from twice.runtime.scheduler import cores
 from twice.spec.bundled import ROOT
 

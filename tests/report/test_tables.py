@@ -10,8 +10,8 @@ from urllib.parse import unquote
 import pytest
 
 from commands import ROOT, write
+from reference_tables.blocks import fill
 from twice.records.read import read_results
-from twice.report.blocks import fill
 from twice.report.summary import derived_files
 
 BLOCK = "<!-- table: {} -->\n<!-- /table -->\n"

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from reference_tables.expected import expected_csv, pinnable
+from reference_tables.fidelity import ControlCell, fidelity_tables
 from twice.errors import TwiceError
 from twice.judge.diff import Side, at_cap, diff
 from twice.judge.verdict import Judged
 from twice.records.read import REFERENCE
-from twice.report.expected import expected_csv, pinnable
-from twice.report.fidelity import ControlCell, fidelity_tables
 from twice.report.published import compare, published_table
 from twice.report.summary import Summary
 from twice.report.text import Cell, Table, markdown
@@ -24,7 +24,7 @@ def _inside(folder: str, name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ReferenceRun:
     summaries: Mapping[str, Summary]
     """By sub-folder, with forward slashes. The top is the empty name."""
     published: Published

@@ -1,0 +1,1 @@
+"""What the tools make of the reference run: the tables in the docs, and each suite's expected.csv."""
