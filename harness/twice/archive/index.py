@@ -13,7 +13,6 @@ RESULTS = "results"
 """The folder of the results, in the payload."""
 
 _PACKAGE = Path(__file__).parent.parent
-_DERIVING = ("spec", "records", "judge", "report")
 
 
 class Index(BaseModel):
@@ -32,9 +31,13 @@ def records_sha256(files: Mapping[str, bytes]) -> str:
 
 
 def deriving_code() -> str:
-    """A hash of all that turns records into tables. A version is not enough: checkouts share one."""
+    """A hash of the whole package, so that nothing which turns records into tables can be left out.
+
+    A version is not enough: checkouts share one.
+    """
     code = hashlib.sha256(" ".join(map(version, ("numpy", "tabulate"))).encode())
-    for part in _DERIVING:
-        for path in sorted((_PACKAGE / part).rglob("*.py")):
+    for path in sorted(_PACKAGE.rglob("*.py")):
+        # A wheel has the suites and the frameworks in `data`, and a checkout has them elsewhere.
+        if not path.is_relative_to(_PACKAGE / "data"):
             code.update(path.read_bytes().replace(b"\r\n", b"\n"))
     return code.hexdigest()
