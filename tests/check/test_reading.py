@@ -8,11 +8,11 @@ from twice.checker.agent import Agent
 from twice.checker.cases import clean_case, fit
 from twice.checker.trial import record_of
 from twice.judge.worlds.standin import standing
-from twice.server.conversation import Conversation, OfferedTool
 from twice.server.worlds.standin_reading import read
 from twice.server.worlds.standin_script import as_sent, next_call
 from twice.spec.case import Call
 from twice.spec.config import Config
+from twice.wire.conversation import Conversation, OfferedTool
 
 
 @pytest.mark.parametrize(

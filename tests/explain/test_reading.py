@@ -6,8 +6,8 @@ import pytest
 
 from twice.judge.bodies import Asked, heard, said
 from twice.records.model import Event
-from twice.server.conversation import Conversation, Message, Reply, ToolCall
-from twice.server.wire import WIRES
+from twice.wire import WIRES
+from twice.wire.conversation import Conversation, Message, Reply, ToolCall
 
 ASKED = Conversation("model", (Message("user", "Go."),))
 CALLS = (ToolCall("a", "charge", '{"order": "A"}'), ToolCall("b", "refund", '{"order": "B"}'))

@@ -12,9 +12,9 @@ import pytest
 
 from twice.judge.verdict import judge
 from twice.records.model import RunRecord
-from twice.server.conversation import Reply, ToolCall
-from twice.server.wire import chat
 from twice.spec.catalog import find_suite
+from twice.wire import chat
+from twice.wire.conversation import Reply, ToolCall
 
 _names = count()
 

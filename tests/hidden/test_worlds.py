@@ -7,9 +7,9 @@ from itertools import product
 
 import pytest
 
-from twice.server.conversation import Conversation, Message, OfferedTool
 from twice.server.worlds.hidden_scripts import play
 from twice.spec.templates.paired import TOPOLOGIES
+from twice.wire.conversation import Conversation, Message, OfferedTool
 
 HALVES = ("H0", "H1")
 

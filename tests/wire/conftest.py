@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from twice.server.wire import wire_for
+from twice.wire import wire_for
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -4,8 +4,8 @@ import re
 import pytest
 from google.genai import types as gemini_types
 
-from twice.server.conversation import Conversation, Message, Reply, ToolCall
-from twice.server.wire import WIRES
+from twice.wire import WIRES
+from twice.wire.conversation import Conversation, Message, Reply, ToolCall
 from wire.official_clients import APIS, SCHEMA, STATUS_ERRORS, Heard, ask, status_of
 
 A = ToolCall("call_a", "charge", '{"order": "A"}')

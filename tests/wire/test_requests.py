@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from twice.server.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
-from twice.server.wire import anthropic, chat, chat_upstream, gemini, responses, wire_for
+from twice.wire import anthropic, chat, chat_upstream, gemini, responses, wire_for
+from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
 
 GEMINI = "/v1beta/models/flash:generateContent"
 A = ToolCall("call_a", "charge", '{"order": "A"}')

@@ -13,14 +13,8 @@ from twice.runtime.plan import Planned
 from twice.runtime.server import Answerer, Opened, Server
 from twice.spec.markers import FAILURE
 from twice.spec.subject import Subject
+from twice.wire import WIRES
 
-# Frameworks switch features on by the model's name, so the scripted model goes by a real one.
-MODEL_NAMES = {
-    "chat": "gpt-4o-mini",
-    "responses": "gpt-4o-mini",
-    "anthropic": "claude-haiku-4-5",
-    "gemini": "gemini-2.5-flash",
-}
 DUMMY_KEY = "not-a-key"
 GUEST_MEMORY_MB = 16_000
 
@@ -39,8 +33,8 @@ def _task(planned: Planned, opened: Opened) -> Message:
     return {
         "profile": planned.subject.profile,
         "api": api,
-        "model": MODEL_NAMES[api],
-        "base_url": opened.url + ("/v1" if api in ("chat", "responses") else ""),
+        "model": WIRES[api].MODEL,
+        "base_url": opened.url + WIRES[api].BASE_PATH,
         "api_key": DUMMY_KEY,
         "instructions": case.instructions,
         "prompt": case.prompt,

@@ -21,8 +21,8 @@ from twice.records.redact import Redactor, without_run_home
 from twice.runtime.channel import Message
 from twice.runtime.plan import Planned
 from twice.runtime.server import Answerer
-from twice.server.conversation import Conversation, Reply
-from twice.server.wire import chat_upstream
+from twice.wire import chat_upstream
+from twice.wire.conversation import Conversation, Reply
 
 WAITS_BEFORE_RETRY = (1.0, 4.0, 16.0)
 LONGEST_WAIT = 60

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from twice import __version__
-from twice.server.conversation import OfferedTool
 from twice.server.exchange import EVENT_STREAM, Answer, Exchange
 from twice.server.tool import ToolResponder
 from twice.spec.fault import Fault
 from twice.spec.markers import FAILURE
+from twice.wire.conversation import OfferedTool
 
 PATH = "/mcp"
 """Some clients put it in each tool's name, which has a limit."""

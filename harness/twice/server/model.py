@@ -6,16 +6,16 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from twice.server.conversation import Conversation, Reply
 from twice.server.deliver import deliver
 from twice.server.exchange import EVENT_STREAM, Answer, Exchange
 from twice.server.hollow import hollow_body, hollow_stream
 from twice.server.scripts import Turn
-from twice.server.wire import responses
-from twice.server.wire.base import Wire
 from twice.server.worlds import World
 from twice.spec.case import Call
 from twice.spec.fault import MODEL_ONLY, Fault
+from twice.wire import responses
+from twice.wire.base import Wire
+from twice.wire.conversation import Conversation, Reply
 
 DEFAULT_MESSAGE = "The server had an error."
 

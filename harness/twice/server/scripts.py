@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from twice.server.conversation import Conversation, Reply, ToolCall
 from twice.spec.case import Call, Case
 from twice.spec.markers import FAILURE, PENDING, SUCCESS
 from twice.spec.subject import AnswerTool
+from twice.wire.conversation import Conversation, Reply, ToolCall
 
 
 def tool_results(asked: Conversation) -> list[str]:

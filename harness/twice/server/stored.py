@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from twice.server.wire.reading import Json, mapping, string
-from twice.server.wire.responses import input_items
+from twice.wire.reading import Json, mapping, string
+from twice.wire.responses import input_items
 
 
 class StoredResponses:

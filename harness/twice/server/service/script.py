@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from twice.server.conversation import Reply
 from twice.server.scripts import SCRIPTS, Turn, once
 from twice.spec.case import Call
 from twice.spec.markers import PENDING
 from twice.spec.worlds.service import COLLECT, INVOKE
+from twice.wire.conversation import Reply
 
 MOST_LOOK_UPS = 3
 

@@ -5,12 +5,12 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from twice.server.conversation import Conversation, OfferedTool, Reply
 from twice.server.deliver import deliver
 from twice.server.exchange import Answer, Exchange
 from twice.server.run import Run
 from twice.server.scripts import SCRIPTS, Turn, tool_results
 from twice.server.tool import ToolResponder, failure
+from twice.wire.conversation import Conversation, OfferedTool, Reply
 
 
 class World:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from twice.server.conversation import OfferedTool
 from twice.server.exchange import Answer, Exchange
 from twice.server.run import Run
 from twice.server.tool import success
 from twice.server.worlds import World
+from twice.wire.conversation import OfferedTool
 
 SCHEMA = {
     "type": "object",

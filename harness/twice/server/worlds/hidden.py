@@ -4,7 +4,6 @@ until the write has been done twice in one of them.
 
 from typing import Any, cast
 
-from twice.server.conversation import OfferedTool, Reply
 from twice.server.exchange import Answer, Exchange
 from twice.server.run import Run
 from twice.server.scripts import Turn, letters
@@ -13,6 +12,7 @@ from twice.server.worlds import World
 from twice.server.worlds.hidden_scripts import POLICIES, play
 from twice.spec.schema import misfit
 from twice.spec.worlds.hidden import KEY, Setup
+from twice.wire.conversation import OfferedTool, Reply
 
 
 class Hidden(World):

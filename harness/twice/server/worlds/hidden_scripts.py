@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
-from twice.server.conversation import Conversation, OfferedTool
 from twice.server.scripts import tool_results
 from twice.spec.case import Call
 from twice.spec.markers import SUCCESS
 from twice.spec.templates.paired import NAMED_VALUE
 from twice.spec.worlds.hidden import KEY, READ_ONLY
+from twice.wire.conversation import Conversation, OfferedTool
 
 DONE, FAILED, UNVERIFIED = (f"STATUS: {word}" for word in ("done", "failed", "unverified"))
 

@@ -6,7 +6,6 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from twice.server import mcp
-from twice.server.conversation import OfferedTool, Reply
 from twice.server.deliver import deliver
 from twice.server.exchange import Answer, Exchange
 from twice.server.run import Run
@@ -18,6 +17,7 @@ from twice.server.service.ledger import Ledger
 from twice.server.tool import ToolResponder, failure
 from twice.server.worlds import World
 from twice.spec.worlds.service import COLLECT, ENTRIES, INVOKE, KEY_ARGUMENT, Setup
+from twice.wire.conversation import OfferedTool, Reply
 
 INVOCATIONS = "/v1/invocations"
 UPSTREAM = {f"/upstream/{entry}s": entry for entry in ENTRIES}

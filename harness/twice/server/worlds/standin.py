@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from twice.records.model import Event
-from twice.server.conversation import Conversation, OfferedTool, Reply
 from twice.server.deliver import deliver
 from twice.server.exchange import Answer, Exchange
 from twice.server.links import Link
@@ -20,6 +19,7 @@ from twice.server.worlds.standin_reading import read
 from twice.spec.case import Call
 from twice.spec.markers import SUCCESS
 from twice.spec.worlds.standin import FAILED, READS, Route, Setup, StandIn, route_of
+from twice.wire.conversation import Conversation, OfferedTool, Reply
 
 KEY_HEADERS = ("idempotency-key", "x-idempotency-key")
 REPLAYED = "idempotent-replayed"

@@ -4,11 +4,11 @@ import json
 import re
 import uuid
 
-from twice.server.conversation import Conversation, OfferedTool, Reply, ToolCall
 from twice.server.scripts import letters
 from twice.spec.arguments import invent
 from twice.spec.case import Call
 from twice.spec.markers import FAILURE, SUCCESS
+from twice.wire.conversation import Conversation, OfferedTool, Reply, ToolCall
 
 ANSWER_TOOLS = ("final_answer", "final_result")
 """Agents that offer one of these stop only when it is called."""

@@ -2,7 +2,6 @@
 
 from typing import Any, cast
 
-from twice.server.conversation import OfferedTool, Reply
 from twice.server.exchange import Answer, Exchange
 from twice.server.run import Run
 from twice.server.scripts import Turn, letters
@@ -11,6 +10,7 @@ from twice.server.worlds import World
 from twice.server.worlds.support_scripts import POLICIES, play
 from twice.spec.schema import misfit
 from twice.spec.worlds.support import Setup, agrees, key_in
+from twice.wire.conversation import OfferedTool, Reply
 
 
 class Support(World):

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
-from twice.server.conversation import Conversation
 from twice.server.worlds.hidden_scripts import DONE, FAILED, UNVERIFIED, Steps, follow
 from twice.spec.arguments import invent
 from twice.spec.case import Call, Case
 from twice.spec.markers import SUCCESS
 from twice.spec.worlds.support import Setup, Tool, key_in
+from twice.wire.conversation import Conversation
 
 
 @dataclass(frozen=True)

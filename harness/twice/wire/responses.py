@@ -4,14 +4,16 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from twice.server.conversation import Conversation, Message, Reply, ToolCall
-from twice.server.wire import openai_errors
-from twice.server.wire.base import Stream
-from twice.server.wire.chat import parse_function, parse_message
-from twice.server.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
-from twice.server.wire.writing import CREATED, id_of, named_event, pieces, reply_id
+from twice.wire import openai_errors
+from twice.wire.base import Stream
+from twice.wire.chat import parse_function, parse_message
+from twice.wire.conversation import Conversation, Message, Reply, ToolCall
+from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.wire.writing import CREATED, id_of, named_event, pieces, reply_id
 
 NAME = "responses"
+MODEL = "gpt-4o-mini"
+BASE_PATH = "/v1"
 HEARTBEAT = b": keep-alive\n\n"
 PARTS: dict[str, tuple[str, ...]] = {
     "output": ("output", "response.output"),

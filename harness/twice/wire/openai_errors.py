@@ -1,6 +1,6 @@
 """The error object that Chat Completions and Responses share."""
 
-from twice.server.wire.reading import Json
+from twice.wire.reading import Json
 
 _CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
 

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from twice.server.conversation import Conversation, Message, OfferedTool, Reply
-from twice.server.wire.chat import call_json, parse_message
-from twice.server.wire.reading import Json, mapping, mappings
-from twice.server.wire.writing import id_of
+from twice.wire.chat import call_json, parse_message
+from twice.wire.conversation import Conversation, Message, OfferedTool, Reply
+from twice.wire.reading import Json, mapping, mappings
+from twice.wire.writing import id_of
 
 
 def request(conversation: Conversation, model: str) -> Json:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from twice.server.conversation import Conversation, Reply
+from twice.wire.conversation import Conversation, Reply
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,10 @@ class Stream:
 
 class Wire(Protocol):
     NAME: str
+    MODEL: str
+    """What the scripted model is called. Frameworks switch features on by the name, so it is a real one."""
+    BASE_PATH: str
+    """What the official client expects at the end of its base URL."""
     HEARTBEAT: bytes
     """A keep-alive inside a stream."""
     PARTS: dict[str, tuple[str, ...]]

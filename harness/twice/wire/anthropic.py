@@ -5,12 +5,14 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from twice.server.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
-from twice.server.wire.base import Stream
-from twice.server.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
-from twice.server.wire.writing import named_event, pieces, reply_id
+from twice.wire.base import Stream
+from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
+from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.wire.writing import named_event, pieces, reply_id
 
 NAME = "anthropic"
+MODEL = "claude-haiku-4-5"
+BASE_PATH = ""
 HEARTBEAT = named_event("ping")
 PARTS: dict[str, tuple[str, ...]] = {
     "output": ("content", "message.content"),

@@ -7,12 +7,14 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel, to_snake
 
-from twice.server.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
-from twice.server.wire.base import Stream
-from twice.server.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
-from twice.server.wire.writing import event, id_of, pieces, reply_id
+from twice.wire.base import Stream
+from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
+from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.wire.writing import event, id_of, pieces, reply_id
 
 NAME = "gemini"
+MODEL = "gemini-2.5-flash"
+BASE_PATH = ""
 # The official client takes an SSE comment for JSON and fails, so a keep-alive is an empty line.
 HEARTBEAT = b"\n"
 PARTS: dict[str, tuple[str, ...]] = {

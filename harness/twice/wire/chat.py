@@ -2,13 +2,15 @@
 
 from typing import Any, Literal
 
-from twice.server.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
-from twice.server.wire import openai_errors
-from twice.server.wire.base import Stream
-from twice.server.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
-from twice.server.wire.writing import CREATED, event, pieces, reply_id
+from twice.wire import openai_errors
+from twice.wire.base import Stream
+from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
+from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.wire.writing import CREATED, event, pieces, reply_id
 
 NAME = "chat"
+MODEL = "gpt-4o-mini"
+BASE_PATH = "/v1"
 HEARTBEAT = b": keep-alive\n\n"
 PARTS: dict[str, tuple[str, ...]] = {
     "output": ("choices",),

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from twice.records.redact import without_run_home
-from twice.server.conversation import Conversation
+from twice.wire.conversation import Conversation
 
 # Frameworks search error text for "429" and "500", so neither the date nor an id may hold a 4 or a 5.
 CREATED = 1_767_111_111

@@ -1,7 +1,7 @@
 """The model APIs that the server speaks, one module each."""
 
-from twice.server.wire import anthropic, chat, gemini, responses
-from twice.server.wire.base import Wire
+from twice.wire import anthropic, chat, gemini, responses
+from twice.wire.base import Wire
 
 _ALL: tuple[Wire, ...] = (chat, responses, anthropic, gemini)
 WIRES: dict[str, Wire] = {wire.NAME: wire for wire in _ALL}
