@@ -1,11 +1,43 @@
 """The breaks of real frameworks, from the reference run."""
 
-from commands import ROOT
-from twice.judge.breaks.explain import first_break
-from twice.judge.verdict import VIOLATIONS, judge
-from twice.records.read import read_results
+import csv
+import subprocess
+import sys
 
-RESULTS = ROOT / "results"
+from commands import ROOT
+
+CAUSES = {
+    "framework retry": {
+        "a write was sent again with no key",
+        "the task was restarted after a write",
+        "timeouts and retries add up to more than the time cap",
+    },
+    "model": {
+        "the model repeated a write of unknown outcome",
+        "the model repeated a write that had succeeded",
+    },
+    "parser": {
+        "an error in a reply was passed over",
+        "arguments that do not parse ended the run",
+        "arguments that do not parse were made into a call",
+    },
+    "state": {
+        "a key is not held while its call runs",
+        "a repeated key was not recognised",
+        "a result was lost from the conversation",
+        "the key changed between attempts",
+    },
+    "transport": {
+        "a reply that was cut off passed for a whole one",
+        "it waits on a request that has ended",
+        "no timeout ended an open request",
+    },
+    "validator": {
+        "a key was accepted with another payload",
+        "an empty reply passed for an answer",
+        "the finish reason was not checked",
+    },
+}
 KNOWN = {
     "crewai/double-exec/after-tool-500/1": "framework retry",
     "adk/double-exec/stream-cut/1": "transport",
@@ -16,9 +48,17 @@ KNOWN = {
 }
 
 
-def test_each_violation_has_a_break_that_cites_the_journal():
-    results = read_results(RESULTS)
-    runs = [judge(results.cases[one.suite, one.case], one) for one in results.records if one.rep == 1]
-    breaks = {run.record.run: first_break(run) for run in runs if run.verdict in VIOLATIONS}
-    assert all(found.cites for found in breaks.values())
-    assert {run: breaks[run].layer for run in KNOWN} == KNOWN
+def test_each_violation_keeps_its_pinned_layer_and_cause():
+    done = subprocess.run([sys.executable, ROOT / "tools/pin_causes.py"], capture_output=True, text=True)
+    advice = "If results/ was made again, run tools/pin_causes.py --write."
+    assert done.returncode == 0, f"{done.stdout}{done.stderr}{advice}"
+
+
+def test_the_pinned_causes_are_the_known_ones_and_cite_the_journal():
+    with (ROOT / "tests/explain/causes.csv").open(encoding="utf-8") as file:
+        pinned = {row["run"]: row for row in csv.DictReader(file)}
+    assert {(row["layer"], row["cause"]) for row in pinned.values()} == {
+        (layer, cause) for layer, causes in CAUSES.items() for cause in causes
+    }
+    assert {row["cites_journal"] for row in pinned.values()} == {"True"}
+    assert {run: pinned[run]["layer"] for run in KNOWN} == KNOWN
