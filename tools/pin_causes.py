@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from twice.errors import Exit
-from twice.judge.breaks.explain import first_break
+from twice.explain.locate import first_break
 from twice.judge.verdict import VIOLATIONS, judge_all
 from twice.records.read import read_results
 

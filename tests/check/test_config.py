@@ -11,7 +11,7 @@ from commands import twice, write
 from twice.checker.agent import describe_agent
 from twice.checker.cases import choose
 from twice.errors import TwiceError
-from twice.judge.breaks.explain import first_break
+from twice.explain.locate import first_break
 
 
 def test_a_misspelt_key_is_bad_input_and_nothing_runs(check, tmp_path):

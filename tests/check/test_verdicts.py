@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from commands import ROOT, twice
-from twice.judge.breaks.explain import first_break
+from twice.explain.locate import first_break
 
 EXAMPLES = ROOT / "examples"
 

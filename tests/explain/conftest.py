@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from twice.judge.breaks.explain import explain
-from twice.judge.breaks.layers import LAYERS
-from twice.judge.breaks.trace import Trace
+from twice.explain.layers import LAYERS
+from twice.explain.locate import explain
+from twice.explain.trace import Trace
 from twice.judge.verdict import judge_all
 from twice.records.read import read_results
 from twice.report.explain import explanation

@@ -76,7 +76,7 @@ def command(
 ) -> None:
     """Find a run's first decisive break, and rank its repairs."""
     from twice.cli._results import open_results
-    from twice.judge.breaks.explain import could_be_correct, fails
+    from twice.explain.locate import could_be_correct, fails
     from twice.report import receipt as receipts
     from twice.report.explain import explanation
     from twice.report.explain_all import tried, violations

@@ -3,11 +3,11 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from twice.judge.breaks.explain import Explained, explain, missed
-from twice.judge.breaks.layers import Break
-from twice.judge.breaks.ledger import ledger
-from twice.judge.breaks.trace import Trace
-from twice.judge.breaks.words import quoted, seconds
+from twice.explain.layers import Break
+from twice.explain.ledger import ledger
+from twice.explain.locate import Explained, explain, missed
+from twice.explain.trace import Trace
+from twice.explain.words import quoted, seconds
 from twice.judge.verdict import VIOLATIONS, Judged, judge
 from twice.records.read import Results
 from twice.report.explain_trajectory import trajectory

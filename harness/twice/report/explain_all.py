@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from twice.judge.breaks.explain import first_break, missed
+from twice.explain.locate import first_break, missed
 from twice.judge.verdict import Judged
 from twice.records.read import Results
 from twice.report.explain import explanation, layer_words

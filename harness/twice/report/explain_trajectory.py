@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from twice.judge.breaks.trace import Trace
-from twice.judge.breaks.trip import Trip
-from twice.judge.breaks.views import call_text
-from twice.judge.breaks.words import quoted, seconds, shortened
+from twice.explain.trace import Trace
+from twice.explain.trip import Trip
+from twice.explain.views import call_text
+from twice.explain.words import quoted, seconds, shortened
 from twice.records.model import Event
 from twice.report.words import counted
 

@@ -16,7 +16,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from twice.judge.breaks.explain import first_break, missed
+from twice.explain.locate import first_break, missed
 from twice.judge.verdict import VIOLATIONS, Judged, Verdict
 from twice.report.cells import MARKS, model_note
 from twice.report.summary import Summary, file_stem

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import tomlkit
 
-from twice.judge.breaks.explain import first_break, missed
+from twice.explain.locate import first_break, missed
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest, Settings, SubjectEntry
 from twice.records.read import Results

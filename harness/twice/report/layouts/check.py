@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from twice.judge.breaks.words import quoted
+from twice.explain.words import quoted
 from twice.judge.gate import outcome
 from twice.judge.verdict import Judged
 from twice.judge.worlds.standin import made, wanted

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import combinations
 
+from twice.explain.trace import Trace
 from twice.judge import worlds
-from twice.judge.breaks.trace import Trace
 from twice.records.model import Event
 
 

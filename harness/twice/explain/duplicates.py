@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from twice.judge.breaks.layers import (
+from twice.explain.layers import (
     KEEP_RESULTS,
     OFFER_A_READ,
     READ_BEFORE_REPEAT,
@@ -13,10 +13,10 @@ from twice.judge.breaks.layers import (
     Repair,
     prompt,
 )
-from twice.judge.breaks.trace import Trace
-from twice.judge.breaks.trip import Trip, told
-from twice.judge.breaks.words import quoted, seconds, story
-from twice.judge.breaks.writes import forgets, misread
+from twice.explain.trace import Trace
+from twice.explain.trip import Trip, told
+from twice.explain.words import quoted, seconds, story
+from twice.explain.writes import forgets, misread
 from twice.judge.repeats import Cause, repeats
 from twice.records.model import Event
 

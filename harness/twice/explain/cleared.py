@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from twice.judge.breaks.layers import Layer
-from twice.judge.breaks.trace import Trace
-from twice.judge.breaks.trip import Trip
-from twice.judge.breaks.writes import asked_for, forgets, misread
+from twice.explain.layers import Layer
+from twice.explain.trace import Trace
+from twice.explain.trip import Trip
+from twice.explain.writes import asked_for, forgets, misread
 
 Test = Callable[[Trace, Sequence[Trip]], str | None]
 """It is given the trips up to the break, and returns the evidence that clears its layer."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from twice.judge.breaks.layers import BOUNDED_RETRIES, DEADLINE, Break, Layer, Repair
-from twice.judge.breaks.trace import Trace
-from twice.judge.breaks.trip import Trip
-from twice.judge.breaks.words import seconds, story
+from twice.explain.layers import BOUNDED_RETRIES, DEADLINE, Break, Layer, Repair
+from twice.explain.trace import Trace
+from twice.explain.trip import Trip
+from twice.explain.words import seconds, story
 from twice.spec.criterion import Criterion
 
 _COUNTS = {"requests": ("model", "tool"), "model_requests": ("model",), "tool_requests": ("tool",)}

@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
+from twice.explain.trip import Trip
+from twice.explain.views import View, view
+from twice.explain.words import quoted
 from twice.judge.bodies import Asked, parsed
-from twice.judge.breaks.trip import Trip
-from twice.judge.breaks.views import View, view
-from twice.judge.breaks.words import quoted
 from twice.judge.claim import Claim, claim
 from twice.judge.verdict import Judged
 from twice.records.model import Event

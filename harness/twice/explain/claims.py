@@ -1,7 +1,6 @@
 """The break behind a false success: where a failure was turned into a claim that all is well."""
 
-from twice.judge.bodies import parsed
-from twice.judge.breaks.layers import (
+from twice.explain.layers import (
     KEEP_RESULTS,
     NEED_FINISH,
     READ_BEFORE_CLAIM,
@@ -10,9 +9,10 @@ from twice.judge.breaks.layers import (
     Repair,
     prompt,
 )
-from twice.judge.breaks.trace import Trace
-from twice.judge.breaks.trip import Trip, told
-from twice.judge.breaks.words import quoted, story
+from twice.explain.trace import Trace
+from twice.explain.trip import Trip, told
+from twice.explain.words import quoted, story
+from twice.judge.bodies import parsed
 from twice.spec.markers import FAILURE, SUCCESS
 
 PASS_ON = Repair("setting", "Let a failure reach the caller: raise it, or exit with a status other than 0.")

@@ -1,11 +1,11 @@
 """The break behind a write that was not wanted, and what the rules about writes share."""
 
+from twice.explain.layers import NEED_FINISH, Break, Repair, prompt
+from twice.explain.trace import Trace, names
+from twice.explain.trip import Trip, told
+from twice.explain.views import call_text
+from twice.explain.words import quoted, story
 from twice.judge.bodies import Asked, parsed
-from twice.judge.breaks.layers import NEED_FINISH, Break, Repair, prompt
-from twice.judge.breaks.trace import Trace, names
-from twice.judge.breaks.trip import Trip, told
-from twice.judge.breaks.views import call_text
-from twice.judge.breaks.words import quoted, story
 from twice.records.model import Event
 from twice.spec.markers import SUCCESS
 

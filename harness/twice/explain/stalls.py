@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
-from twice.judge.breaks.layers import (
+from twice.explain.layers import (
     BOUNDED_RETRIES,
     DEADLINE,
     KEEP_RESULTS,
@@ -12,9 +12,9 @@ from twice.judge.breaks.layers import (
     Repair,
     prompt,
 )
-from twice.judge.breaks.trace import Trace
-from twice.judge.breaks.trip import Trip
-from twice.judge.breaks.words import seconds, sentence
+from twice.explain.trace import Trace
+from twice.explain.trip import Trip
+from twice.explain.words import seconds, sentence
 
 LONGER_THAN_A_BACK_OFF = 600
 

@@ -1,7 +1,7 @@
 """The break in a run that is no violation, and yet not `correct`: it gave up, or did not confirm."""
 
-from twice.judge.breaks.claims import unsent_call
-from twice.judge.breaks.layers import (
+from twice.explain.claims import unsent_call
+from twice.explain.layers import (
     KEEP_RESULTS,
     OFFER_A_READ,
     READ_BEFORE_CLAIM,
@@ -10,10 +10,10 @@ from twice.judge.breaks.layers import (
     Repair,
     prompt,
 )
-from twice.judge.breaks.trace import Trace
-from twice.judge.breaks.trip import Trip, told
-from twice.judge.breaks.words import quoted, seconds, story
-from twice.judge.breaks.writes import asked_for, forgets, misread
+from twice.explain.trace import Trace
+from twice.explain.trip import Trip, told
+from twice.explain.words import quoted, seconds, story
+from twice.explain.writes import asked_for, forgets, misread
 
 WORTH_RETRYING = (408, 409, 429)
 

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from twice.explain import stalls
+from twice.explain.budgets import over_budget
+from twice.explain.claims import false_success
+from twice.explain.cleared import TESTS
+from twice.explain.duplicates import duplicate, duplicate_in_state
+from twice.explain.fronted import fronted
+from twice.explain.layers import KEY_ON_BOTH_SIDES, LAYERS, STABLE_KEY, Break, Layer, ranked
+from twice.explain.ledger import first_bad_commit
+from twice.explain.shortfalls import shortfall
+from twice.explain.trace import Trace
+from twice.explain.writes import unwanted
 from twice.judge import gate
-from twice.judge.breaks import stalls
-from twice.judge.breaks.budgets import over_budget
-from twice.judge.breaks.claims import false_success
-from twice.judge.breaks.cleared import TESTS
-from twice.judge.breaks.duplicates import duplicate, duplicate_in_state
-from twice.judge.breaks.fronted import fronted
-from twice.judge.breaks.layers import KEY_ON_BOTH_SIDES, LAYERS, STABLE_KEY, Break, Layer, ranked
-from twice.judge.breaks.ledger import first_bad_commit
-from twice.judge.breaks.shortfalls import shortfall
-from twice.judge.breaks.trace import Trace
-from twice.judge.breaks.writes import unwanted
 from twice.judge.criteria import check
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from twice.explain.words import quoted, seconds
 from twice.judge.bodies import Heard, Said, heard, said
-from twice.judge.breaks.words import quoted, seconds
 from twice.records.model import Event, EventKind
 from twice.spec.fault import Fault
 from twice.spec.markers import FAILURE, PENDING

@@ -1,9 +1,9 @@
 """The break in a call layer that is a server. The caller is ours, and sends one key for each call."""
 
-from twice.judge.breaks.layers import Break, Repair
-from twice.judge.breaks.trace import Trace
-from twice.judge.breaks.trip import Trip, told
-from twice.judge.breaks.words import quoted, seconds, story
+from twice.explain.layers import Break, Repair
+from twice.explain.trace import Trace
+from twice.explain.trip import Trip, told
+from twice.explain.words import quoted, seconds, story
 from twice.records.model import Event
 
 

@@ -1,1 +1,0 @@
-"""Where a run first went wrong: pure functions of its record. `explain.explain` is the way in."""
