@@ -13,8 +13,8 @@ ASKED = Conversation("model", (Message("user", "Go."),))
 CALLS = (ToolCall("a", "charge", '{"order": "A"}'), ToolCall("b", "refund", '{"order": "B"}'))
 
 
-def event(body, content_type="application/json"):
-    return Event(seq=1, t=0, kind="reply", body=body, headers={"content-type": content_type})
+def event(body, content_type="application/json", api="chat"):
+    return Event(seq=1, t=0, api=api, kind="reply", body=body, headers={"content-type": content_type})
 
 
 def streamed(data):
@@ -37,16 +37,23 @@ def test_a_reply_is_read_back_whole_streamed_cut_or_failed(wire):
 
 
 @pytest.mark.parametrize(
-    "body",
+    ("api", "body"),
     [
-        {"messages": [{"role": "tool", "content": "paid"}]},
-        {"messages": [{"role": "user", "content": [{"type": "tool_result", "content": [{"text": "paid"}]}]}]},
-        {"input": [{"type": "function_call_output", "output": "paid"}]},
-        {"contents": [{"parts": [{"functionResponse": {"response": {"result": "paid"}}}]}]},
+        ("chat", {"messages": [{"role": "tool", "content": "paid"}]}),
+        (
+            "anthropic",
+            {
+                "messages": [
+                    {"role": "user", "content": [{"type": "tool_result", "content": [{"text": "paid"}]}]}
+                ]
+            },
+        ),
+        ("responses", {"input": [{"type": "function_call_output", "output": "paid"}]}),
+        ("gemini", {"contents": [{"parts": [{"functionResponse": {"response": {"result": "paid"}}}]}]}),
     ],
 )
-def test_a_tool_result_is_found_in_each_api(body):
-    (result,) = heard(event(json.dumps(body))).results
+def test_a_tool_result_is_found_in_each_api(api, body):
+    (result,) = heard(event(json.dumps(body), api=api)).results
     assert "paid" in result
 
 

@@ -107,9 +107,10 @@ APIS = {
 }
 
 
-@pytest.mark.parametrize(("asked", "answer"), APIS.values(), ids=APIS)
-def test_results_and_calls_are_read_in_every_model_api(judged, asked, answer):
-    again = request("model", reply(body=answer), body=json.dumps(asked))
+@pytest.mark.parametrize("api", APIS)
+def test_results_and_calls_are_read_in_every_model_api(judged, api):
+    asked, answer = APIS[api]
+    again = request("model", reply(body=answer), body=json.dumps(asked), api=api)
     record = judged(events=[ASK, A, again, A, A, A]).record
     assert [repeat.by for repeat in repeats(record)] == ["model", "model", "framework"]
     assert "lost" in last_told(record)

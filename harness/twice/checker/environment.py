@@ -5,19 +5,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from twice.records.redact import SECRET
+from twice.wire import WIRES
 
 DUMMY = "sk-twice-dummy"
-MODEL_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
+MODEL_KEYS = tuple(dict.fromkeys(name for wire in WIRES.values() for name in wire.KEYS))
 """Set even where the user has not, so that no client asks for a key and no `.env` file supplies one."""
-MODEL_URLS = {
-    "OPENAI_BASE_URL": "/v1",
-    "OPENAI_API_BASE": "/v1",
-    "ANTHROPIC_BASE_URL": "",
-    "ANTHROPIC_API_URL": "",
-    "ANTHROPIC_API_BASE": "",
-    "GOOGLE_GEMINI_BASE_URL": "",
-    "GEMINI_API_BASE": "/v1beta",
-}
+MODEL_URLS = {name: path for wire in WIRES.values() for name, path in wire.URLS.items()}
 SHORTEST_SECRET = 8
 
 _SECRET_NAME = re.compile(r"(?:API_?KEYS?|ACCESS_?KEY|SECRET)(?:_|$)|(?:^|_)(?:KEY|TOKEN)$", re.I)

@@ -1,108 +1,18 @@
 """What the raw bodies in a journal say, whichever model API they are in, and however they are damaged."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from twice.records.model import Event
 from twice.spec.markers import FAILURE, PENDING, SUCCESS
-
-_LENGTH = ("length", "max_tokens", "MAX_TOKENS", "incomplete")
-
-
-def parsed(text: str | None) -> Any:
-    """The JSON value, or None."""
-    try:
-        return json.loads(text or "")
-    except (ValueError, RecursionError):
-        return None
-
-
-def _at(value: Any, *path: str) -> Iterator[Any]:
-    """Every value at a path that leads through lists. Parts that are missing or null give none."""
-    if isinstance(value, list):
-        for item in value:
-            yield from _at(item, *path)
-    elif not path and value is not None:
-        yield value
-    elif path and isinstance(value, dict):
-        yield from _at(value.get(path[0]), *path[1:])
-
-
-def _joined(value: Any, *path: str) -> str:
-    return "".join(text for text in _at(value, *path) if isinstance(text, str))
-
-
-@dataclass
-class Asked:
-    """A call in a model's reply."""
-
-    name: str
-    arguments: str
-
-
-@dataclass
-class Said:
-    """As much of a model's reply as was sent."""
-
-    text: str = ""
-    calls: list[Asked] = field(default_factory=list)
-    finish: str | None = None
-    """Why the model stopped. None if the reply ends before it says so."""
-    error: str | None = None
-    parses: bool = True
-
-    @property
-    def out_of_tokens(self) -> bool:
-        return self.finish in _LENGTH
-
-    def grow_call(self, piece: str) -> None:
-        if self.calls:
-            self.calls[-1].arguments += piece
-
-
-def _chat(said: Said, part: dict[str, Any]) -> None:
-    for message in (*_at(part, "choices", "message"), *_at(part, "choices", "delta")):
-        said.text += _joined(message, "content")
-        for function in _at(message, "tool_calls", "function"):
-            if name := _joined(function, "name"):
-                said.calls.append(Asked(name, ""))
-            said.grow_call(_joined(function, "arguments"))
-    said.finish = _joined(part, "choices", "finish_reason") or said.finish
-
-
-def _responses(said: Said, part: dict[str, Any]) -> None:
-    kind = _joined(part, "type")
-    for item in (*_at(part, "output"), *(_at(part, "item") if kind.endswith("item.added") else ())):
-        said.text += _joined(item, "content", "text")
-        if _joined(item, "type") == "function_call":
-            said.calls.append(Asked(_joined(item, "name"), _joined(item, "arguments")))
-    if kind == "response.output_text.delta":
-        said.text += _joined(part, "delta")
-    elif kind == "response.function_call_arguments.delta":
-        said.grow_call(_joined(part, "delta"))
-    if (status := _joined(part, "status") or _joined(part, "response", "status")) not in ("", "in_progress"):
-        said.finish = status
-
-
-def _anthropic(said: Said, part: dict[str, Any]) -> None:
-    for block in (*_at(part, "content"), *_at(part, "content_block")):
-        said.text += _joined(block, "text")
-        if _joined(block, "type") == "tool_use":
-            arguments = "" if "content_block" in part else json.dumps(block.get("input"))
-            said.calls.append(Asked(_joined(block, "name"), arguments))
-    said.text += _joined(part, "delta", "text")
-    said.grow_call(_joined(part, "delta", "partial_json"))
-    said.finish = _joined(part, "stop_reason") or _joined(part, "delta", "stop_reason") or said.finish
-
-
-def _gemini(said: Said, part: dict[str, Any]) -> None:
-    said.text += _joined(part, "candidates", "content", "parts", "text")
-    for call in _at(part, "candidates", "content", "parts", "functionCall"):
-        said.calls.append(Asked(_joined(call, "name"), json.dumps(next(_at(call, "args"), {}))))
-    said.finish = _joined(part, "candidates", "finishReason") or said.finish
+from twice.wire import WIRES
+from twice.wire.base import Wire
+from twice.wire.salvage import Asked as Asked
+from twice.wire.salvage import Said as Said
+from twice.wire.salvage import joined, plain
+from twice.wire.salvage import parsed as parsed
 
 
 def json_parts(reply: Event) -> list[Any]:
@@ -121,10 +31,9 @@ def said(reply: Event) -> Said:
         if not isinstance(part, dict):
             found.parses = False
             continue
-        for read in (_chat, _responses, _anthropic, _gemini):
-            read(found, part)
-        error = _joined(part, "error", "message") or _joined(part, "response", "error", "message")
-        found.error = error or (_joined(part, "message") if part.get("type") == "error" else found.error)
+        for wire in WIRES.values():
+            wire.read_reply(found, part)
+        found.error = joined(part, "error", "message") or found.error
     return found
 
 
@@ -147,43 +56,29 @@ class Heard:
         return sum(result.count(SUCCESS) for result in self.results)
 
 
-def _text(content: Any) -> str:
-    return _joined(content) + _joined(content, "text")
-
-
-def _pieces(message: Any) -> Iterator[tuple[bool, str]]:
+def _pieces(wire: Wire, message: Any) -> Iterator[tuple[bool, str]]:
     """The texts of a message, each with whether it is a tool's result."""
     if not isinstance(message, dict):
-        yield False, _text(message)
+        yield False, plain(message)
         return
-    for block in _at(message, "content"):
-        if _joined(block, "type") == "tool_result":
-            yield True, _text(block.get("content"))
-    for name in ("functionResponse", "function_response"):
-        for response in _at(message, "parts", name, "response"):
-            yield True, json.dumps(response)
-    if message.get("type") == "function_call_output":
-        yield True, _text(message.get("output"))
-    text = _text(message.get("content")) + _joined(message, "parts", "text")
-    if (is_result := message.get("role") in ("tool", "function")) or text:
+    for is_result, text in wire.read_message(message):
         yield is_result or any(marker in text for marker in (SUCCESS, FAILURE, PENDING)), text
 
 
 def heard(request: Event) -> Heard:
-    return _heard(request.body)
+    return _heard(request.api, request.body)
 
 
 @lru_cache(maxsize=1024)
-def _heard(text: str | None) -> Heard:
+def _heard(api: str | None, text: str | None) -> Heard:
     """Retries and repetitions send the same bodies."""
-    body = parsed(text)
-    messages = [message for name in ("messages", "input", "contents") for message in _at(body, name)]
-    pieces = [piece for message in messages for piece in _pieces(message)]
-    places = ((), ("function",), ("functionDeclarations",), ("function_declarations",))
+    wire = WIRES.get(api or "", WIRES["chat"])
+    shown = wire.read_request(parsed(text))
+    pieces = [piece for message in shown.messages for piece in _pieces(wire, message)]
     return Heard(
         results=tuple(text for is_result, text in pieces if is_result),
         last=pieces[-1][1] if pieces else "",
-        messages=len(messages),
-        tools=tuple(str(name) for place in places for name in _at(body, "tools", *place, "name")),
-        continues=bool(_joined(body, "previous_response_id")),
+        messages=len(shown.messages),
+        tools=tuple(map(str, shown.tools)),
+        continues=shown.continues,
     )

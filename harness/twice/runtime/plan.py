@@ -13,6 +13,7 @@ from twice.spec.catalog import find_cases, find_subjects
 from twice.spec.strict import suggest
 from twice.spec.subject import Subject
 from twice.spec.suite import SuiteFile
+from twice.wire import WIRES
 
 SCRIPT = "script:"
 MAX_RUNS = 1_000_000
@@ -93,6 +94,9 @@ def plan(
                 f"--script: the suite {suite} has no script '{script}'. {suggest(script, case.scripts)}"
             )
     named = {suite.name: subjects or find_subjects(suite.suite.subjects) for suite in suites}
+    for subject in (s for own in named.values() for s in own if s.api not in WIRES):
+        path = subject.folder / "framework.toml"
+        raise TwiceError(f"{path}: there is no api '{subject.api}'. {suggest(subject.api, WIRES)}")
     labels = {suite: {s.label for s in own} for suite, own in named.items()}
     cells = [
         (s, suite, case)

@@ -13,8 +13,7 @@ from twice.server.scripts import Turn
 from twice.server.worlds import World
 from twice.spec.case import Call
 from twice.spec.fault import MODEL_ONLY, Fault
-from twice.wire import responses
-from twice.wire.base import Wire
+from twice.wire.base import Failing, Remembering, Wire
 from twice.wire.conversation import Conversation, Reply
 
 DEFAULT_MESSAGE = "The server had an error."
@@ -41,8 +40,8 @@ class _Model:
     asked: Conversation
 
     def _keep(self, reply: Reply) -> Reply:
-        if self.wire.NAME == responses.NAME:
-            self.exchange.run.stored.keep(self.body, responses.reply(self.asked, reply))
+        if isinstance(self.wire, Remembering):
+            self.wire.keep(self.exchange.run.stored, self.body, self.wire.reply(self.asked, reply))
         return reply
 
     async def _reply(self, fault: Fault | None = None) -> Reply:
@@ -105,13 +104,13 @@ class _Model:
 
     async def stream_error(self, fault: Fault) -> Answer:
         status, message = fault.status or 500, fault.message or DEFAULT_MESSAGE
-        failed = fault.event == "response.failed" and self.wire.NAME == responses.NAME
+        failing = self.wire if fault.event != "error" and isinstance(self.wire, Failing) else None
         if not self.asked.stream:
-            if failed:
-                return Answer.of(responses.failed(self.asked, status, message))
+            if failing:
+                return Answer.of(failing.failed(self.asked, status, message))
             return replace(self.error(fault), status=200)
-        if failed:
-            event = responses.stream_failed(self.asked, status, message)
+        if failing:
+            event = failing.stream_failed(self.asked, status, message)
         else:
             event = self.wire.stream_error(self.asked, status, message, fault.code)
         part = await self.partial(fault)
@@ -131,8 +130,8 @@ class _Model:
 async def serve_model(exchange: Exchange, world: World, wire: Wire) -> None:
     try:
         body = exchange.json()
-        if wire.NAME == responses.NAME:
-            body = exchange.run.stored.recall(body)
+        if isinstance(wire, Remembering):
+            body = wire.recall(exchange.run.stored, body)
         asked = wire.parse(exchange.path, body)
     except ValueError as error:
         await exchange.arrive("model", api=wire.NAME)

@@ -9,7 +9,6 @@ from twice.server.clock import RunClock
 from twice.server.faults import Faults
 from twice.server.links import Link, Ports
 from twice.server.order import Order
-from twice.server.stored import StoredResponses
 
 MAX_JOURNAL_CHARACTERS = 500_000_000
 
@@ -31,7 +30,8 @@ class Run:
         self.case = order.case
         self.clock = RunClock(virtual=order.virtual)
         self.faults = Faults(order.case.faults)
-        self.stored = StoredResponses()
+        self.stored: dict[str, list[dict[str, Any]]] = {}
+        """What a model API remembers of earlier replies."""
         self.journal: list[Event] = []
         self.watch: Callable[[Event], None] = lambda event: None
         self.links: dict[Ports, Link] = {}

@@ -12,7 +12,6 @@ from twice.errors import TwiceError
 from twice.spec.files import read_toml, validate
 from twice.spec.strict import Name, Strict, suggest
 
-Api = Literal["chat", "responses", "anthropic", "gemini"]
 Kind = Literal["framework", "client", "server"]
 
 DEFAULT_PROFILE = "default"
@@ -31,7 +30,7 @@ class AnswerTool(Strict):
 class Profile(Strict):
     about: str = ""
     """What differs from the quick start."""
-    api: Api | None = None
+    api: str | None = None
     """The model API that this profile speaks, if not the framework's."""
     lock: Name = MAIN_LOCK
     """Its environment: `NAME.lock`, resolved from `NAME.in`."""
@@ -54,8 +53,8 @@ class Framework(Strict):
     """The distribution whose version stands for the subject's. Its pin is in `requirements.in`."""
     as_of: datetime.date | None = None
     """Locks hold no release later than this day."""
-    api: Api = "chat"
-    """The model API that the adapter speaks."""
+    api: str = "chat"
+    """The model API that the adapter speaks, such as `chat`, `responses`, `anthropic` or `gemini`."""
     default: bool = True
     """Run it when no subject is named."""
     answer_tool: AnswerTool | None = None
@@ -93,7 +92,7 @@ class Subject:
         return self.framework.profiles.get(self.profile) or Profile()
 
     @property
-    def api(self) -> Api:
+    def api(self) -> str:
         return self.settings.api or self.framework.api
 
     @property

@@ -1,5 +1,6 @@
 """Anthropic Messages."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,11 +9,14 @@ from pydantic_core import from_json
 from twice.wire.base import Stream
 from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
 from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.wire.salvage import Asked, Said, Shown, at, joined, plain
 from twice.wire.writing import named_event, pieces, reply_id
 
 NAME = "anthropic"
 MODEL = "claude-haiku-4-5"
 BASE_PATH = ""
+KEYS: tuple[str, ...] = ("ANTHROPIC_API_KEY",)
+URLS = {"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": "", "ANTHROPIC_API_BASE": ""}
 HEARTBEAT = named_event("ping")
 PARTS: dict[str, tuple[str, ...]] = {
     "output": ("content", "message.content"),
@@ -172,3 +176,26 @@ def _stop_reason(reply: Reply) -> str:
     if reply.length_limit:
         return "max_tokens"
     return "tool_use" if reply.calls else "end_turn"
+
+
+def read_reply(said: Said, part: Json) -> None:
+    for block in (*at(part, "content"), *at(part, "content_block")):
+        said.text += joined(block, "text")
+        if joined(block, "type") == "tool_use":
+            arguments = "" if "content_block" in part else json.dumps(block.get("input"))
+            said.calls.append(Asked(joined(block, "name"), arguments))
+    said.text += joined(part, "delta", "text")
+    said.grow_call(joined(part, "delta", "partial_json"))
+    said.stop(joined(part, "stop_reason") or joined(part, "delta", "stop_reason"), "max_tokens")
+
+
+def read_request(body: Any) -> Shown:
+    return Shown(list(at(body, "messages")), list(at(body, "tools", "name")))
+
+
+def read_message(message: Json) -> Iterator[tuple[bool, str]]:
+    for block in at(message, "content"):
+        if joined(block, "type") == "tool_result":
+            yield True, plain(block.get("content"))
+    if text := plain(message.get("content")):
+        yield False, text

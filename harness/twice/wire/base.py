@@ -1,9 +1,12 @@
 """What a module in `wire/` provides. Each speaks one model API, as pure functions."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from twice.wire.conversation import Conversation, Reply
+from twice.wire.reading import Json
+from twice.wire.salvage import Said, Shown
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Wire(Protocol):
     """What the scripted model is called. Frameworks switch features on by the name, so it is a real one."""
     BASE_PATH: str
     """What the official client expects at the end of its base URL."""
+    KEYS: tuple[str, ...]
+    """The environment variables that clients take a key from."""
+    URLS: dict[str, str]
+    """Those that they take a base URL from, each with the path that it must end in."""
     HEARTBEAT: bytes
     """A keep-alive inside a stream."""
     PARTS: dict[str, tuple[str, ...]]
@@ -46,3 +53,31 @@ class Wire(Protocol):
 
     def stream_error(self, asked: Conversation, status: int, message: str, code: str | None) -> bytes:
         """The event that reports an error inside a stream."""
+
+    def read_reply(self, said: Said, part: Json) -> None:
+        """Add what a reply, or one event of it, says. It may be damaged, or of another API."""
+
+    def read_request(self, body: Any) -> Shown:
+        """As much as can be read of a request that `parse` may have refused."""
+
+    def read_message(self, message: Json) -> Iterator[tuple[bool, str]]:
+        """The texts of one of its messages, each with whether it is a tool's result."""
+
+
+@runtime_checkable
+class Remembering(Protocol):
+    """An API in which a request can name an earlier reply in place of its history."""
+
+    def recall(self, stored: dict[str, list[Json]], body: Any) -> Json:
+        """The request with its whole conversation."""
+
+    def keep(self, stored: dict[str, list[Json]], request: Json, response: Json) -> None: ...
+
+
+@runtime_checkable
+class Failing(Protocol):
+    """An API with replies that are accepted and then marked as failed."""
+
+    def failed(self, asked: Conversation, status: int, message: str) -> Json: ...
+
+    def stream_failed(self, asked: Conversation, status: int, message: str) -> bytes: ...

@@ -1,16 +1,20 @@
 """OpenAI Chat Completions."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from twice.wire import openai_errors
 from twice.wire.base import Stream
 from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
 from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.wire.salvage import Asked, Said, Shown, at, joined, plain
 from twice.wire.writing import CREATED, event, pieces, reply_id
 
 NAME = "chat"
 MODEL = "gpt-4o-mini"
 BASE_PATH = "/v1"
+KEYS: tuple[str, ...] = ("OPENAI_API_KEY",)
+URLS = {"OPENAI_BASE_URL": "/v1", "OPENAI_API_BASE": "/v1"}
 HEARTBEAT = b": keep-alive\n\n"
 PARTS: dict[str, tuple[str, ...]] = {
     "output": ("choices",),
@@ -137,3 +141,23 @@ def _usage(reply: Reply) -> Json:
         "completion_tokens": reply.output_tokens,
         "total_tokens": reply.input_tokens + reply.output_tokens,
     }
+
+
+def read_reply(said: Said, part: Json) -> None:
+    for message in (*at(part, "choices", "message"), *at(part, "choices", "delta")):
+        said.text += joined(message, "content")
+        for function in at(message, "tool_calls", "function"):
+            if name := joined(function, "name"):
+                said.calls.append(Asked(name, ""))
+            said.grow_call(joined(function, "arguments"))
+    said.stop(joined(part, "choices", "finish_reason"), "length")
+
+
+def read_request(body: Any) -> Shown:
+    return Shown(list(at(body, "messages")), list(at(body, "tools", "function", "name")))
+
+
+def read_message(message: Json) -> Iterator[tuple[bool, str]]:
+    text = plain(message.get("content"))
+    if (is_result := message.get("role") in ("tool", "function")) or text:
+        yield is_result, text

@@ -10,11 +10,14 @@ from pydantic.alias_generators import to_camel, to_snake
 from twice.wire.base import Stream
 from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
 from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.wire.salvage import Asked, Said, Shown, at, joined
 from twice.wire.writing import event, id_of, pieces, reply_id
 
 NAME = "gemini"
 MODEL = "gemini-2.5-flash"
 BASE_PATH = ""
+KEYS: tuple[str, ...] = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+URLS = {"GOOGLE_GEMINI_BASE_URL": "", "GEMINI_API_BASE": "/v1beta"}
 # The official client takes an SSE comment for JSON and fails, so a keep-alive is an empty line.
 HEARTBEAT = b"\n"
 PARTS: dict[str, tuple[str, ...]] = {
@@ -209,3 +212,24 @@ def _last(asked: Conversation, reply: Reply, parts: list[Json]) -> Json:
         "totalTokenCount": reply.input_tokens + reply.output_tokens,
     }
     return _chunk(asked, {"content": content, "finishReason": reason}) | {"usageMetadata": usage}
+
+
+def read_reply(said: Said, part: Json) -> None:
+    said.text += joined(part, "candidates", "content", "parts", "text")
+    for call in at(part, "candidates", "content", "parts", "functionCall"):
+        said.calls.append(Asked(joined(call, "name"), json.dumps(next(at(call, "args"), {}))))
+    said.stop(joined(part, "candidates", "finishReason"), "MAX_TOKENS")
+
+
+def read_request(body: Any) -> Shown:
+    places = ("functionDeclarations", "function_declarations")
+    names = [name for place in places for name in at(body, "tools", place, "name")]
+    return Shown(list(at(body, "contents")), names)
+
+
+def read_message(message: Json) -> Iterator[tuple[bool, str]]:
+    for name in ("functionResponse", "function_response"):
+        for response in at(message, "parts", name, "response"):
+            yield True, json.dumps(response)
+    if text := joined(message, "parts", "text"):
+        yield False, text

@@ -1,19 +1,21 @@
 """OpenAI Responses."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from twice.wire import openai_errors
+from twice.wire import chat, openai_errors
 from twice.wire.base import Stream
-from twice.wire.chat import parse_function, parse_message
 from twice.wire.conversation import Conversation, Message, Reply, ToolCall
 from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.wire.salvage import Asked, Said, Shown, at, joined, plain
 from twice.wire.writing import CREATED, id_of, named_event, pieces, reply_id
 
 NAME = "responses"
 MODEL = "gpt-4o-mini"
 BASE_PATH = "/v1"
+KEYS, URLS = chat.KEYS, chat.URLS
 HEARTBEAT = b": keep-alive\n\n"
 PARTS: dict[str, tuple[str, ...]] = {
     "output": ("output", "response.output"),
@@ -48,7 +50,7 @@ def parse(path: str, body: Any) -> Conversation:
         model=string(body.get("model"), "model", ""),
         messages=tuple(messages),
         tools=tuple(
-            parse_function(tool)
+            chat.parse_function(tool)
             for tool in mappings(body.get("tools"), "tools")
             if tool.get("type") == "function"
         ),
@@ -72,7 +74,7 @@ def _add_item(messages: list[Message], item: Json) -> None:
         call_id = string(item.get("call_id"), "A function_call_output's call_id")
         messages.append(Message("tool", text_of(item.get("output")), call_id=call_id))
     elif kind == "message" or "role" in item:
-        messages.append(parse_message(item))
+        messages.append(chat.parse_message(item))
 
 
 def reply(asked: Conversation, reply: Reply) -> Json:
@@ -202,3 +204,47 @@ def _call_events(index: int, item: Json) -> tuple[list[Event], list[Event]]:
 
 def _added(index: int, item: Json) -> Event:
     return "response.output_item.added", {"output_index": index, "item": item | {"status": "in_progress"}}
+
+
+def read_reply(said: Said, part: Json) -> None:
+    kind = joined(part, "type")
+    for item in (*at(part, "output"), *(at(part, "item") if kind.endswith("item.added") else ())):
+        said.text += joined(item, "content", "text")
+        if joined(item, "type") == "function_call":
+            said.calls.append(Asked(joined(item, "name"), joined(item, "arguments")))
+    if kind == "response.output_text.delta":
+        said.text += joined(part, "delta")
+    elif kind == "response.function_call_arguments.delta":
+        said.grow_call(joined(part, "delta"))
+    if (status := joined(part, "status") or joined(part, "response", "status")) not in ("", "in_progress"):
+        said.stop(status, "incomplete")
+    said.error = joined(part, "response", "error", "message") or said.error
+    if kind == "error":
+        said.error = joined(part, "message")
+
+
+def read_request(body: Any) -> Shown:
+    continues = bool(joined(body, "previous_response_id"))
+    return Shown(list(at(body, "input")), list(at(body, "tools", "name")), continues)
+
+
+def read_message(message: Json) -> Iterator[tuple[bool, str]]:
+    if message.get("type") == "function_call_output":
+        yield True, plain(message.get("output"))
+    yield from chat.read_message(message)
+
+
+def recall(stored: dict[str, list[Json]], body: Any) -> Json:
+    """As in the real API, `instructions` do not carry over."""
+    request = mapping(body, "The request")
+    previous = string(request.get("previous_response_id"), "previous_response_id", "")
+    if not previous:
+        return request
+    if previous not in stored:
+        raise ValueError(f"Previous response with id '{previous}' not found.")
+    return request | {"input": stored[previous] + input_items(request)}
+
+
+def keep(stored: dict[str, list[Json]], request: Json, response: Json) -> None:
+    if request.get("store") is not False:
+        stored[response["id"]] = input_items(request) + response["output"]
