@@ -155,8 +155,8 @@ def test_a_length_limit_is_a_whole_reply_that_says_so(faulty, api, stream):
 @pytest.mark.parametrize("event", ["error", "response.failed"])
 def test_a_stream_error_follows_part_of_the_reply(faulty, api, event):
     run = faulty(do="stream-error", text="Do", message="No luck.", event=event)
-    if api == "responses":
-        assert ask(api, run.url, stream=True) == Heard("Do", (), f"{event.split('.')[-1]}: No luck.")
+    if (api, event) == ("responses", "response.failed"):
+        assert ask(api, run.url, stream=True) == Heard("Do", (), "failed: No luck.")
     else:
         with pytest.raises((openai.APIError, anthropic.APIError, *STATUS_ERRORS), match="No luck"):
             ask(api, run.url, stream=True)

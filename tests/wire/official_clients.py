@@ -112,8 +112,6 @@ def _heard_events(events):
             arguments[event.item_id] = event.snapshot
         elif event.type in ("response.completed", "response.incomplete", "response.failed"):
             finish = _response_finish(event.response)
-        elif event.type == "error":
-            finish = f"error: {event.message}"
     heard = [(call.call_id, call.name, _arguments(arguments.get(key, ""))) for key, call in calls.items()]
     return Heard(text, tuple(heard), finish)
 

@@ -130,11 +130,15 @@ def test_an_error_inside_a_stream_reaches_the_client(endpoint, api):
         return 200, wire.stream(asked, Reply("Do")).opening + wire.stream_error(asked, 500, "No luck.", None)
 
     endpoint.answer = answer
-    if api == "responses":
-        assert ask(api, endpoint.url, stream=True).finish == "error: No luck."
-    else:
-        with pytest.raises(Exception, match="No luck"):
-            ask(api, endpoint.url, stream=True)
+    with pytest.raises(Exception, match="No luck"):
+        ask(api, endpoint.url, stream=True)
+
+
+def test_a_responses_stream_nests_its_error_and_then_says_that_it_failed():
+    sent = WIRES["responses"].stream_error(ASKED, 500, "No luck.", None).decode()
+    error, failed = (json.loads(line[5:]) for line in sent.splitlines() if line.startswith("data:"))
+    assert (error["type"], error["error"]["code"], "message" in error) == ("error", "server_error", False)
+    assert (failed["type"], failed["response"]["error"]["message"]) == ("response.failed", "No luck.")
 
 
 def test_a_gemini_reply_has_no_field_that_the_sdk_does_not_know():

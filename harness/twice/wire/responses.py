@@ -120,9 +120,11 @@ error_with_wait = openai_errors.error_with_wait
 
 
 def stream_error(asked: Conversation, status: int, message: str, code: str | None) -> bytes:
+    """As a live stream has it: nested, then `response.failed`. The reference shows a flat event."""
     found = error(status, message, code)["error"]
-    return named_event(
-        "error", sequence_number=_LATE, code=found["code"] or found["type"], message=message, param=None
+    nested = found | {"code": found["code"] or found["type"]}
+    return named_event("error", sequence_number=_LATE - 1, error=nested) + stream_failed(
+        asked, status, message
     )
 
 
