@@ -9,6 +9,7 @@ import openai
 import pytest
 
 from twice.errors import TwiceError
+from twice.spec.fault import Fault
 from twice.spec.markers import FAILURE, SUCCESS
 from twice.spec.suite import load_suite
 from wire.official_clients import APIS, STATUS_ERRORS, Heard, ask, status_of
@@ -313,3 +314,17 @@ def test_a_call_that_does_not_parse_uses_up_no_fault(faulty, http):
     assert count(run, "fault") == 0
     assert http.request(**charge(run)).status_code == 503
     assert count(run, "commit") == 1
+
+
+@pytest.mark.parametrize(
+    ("whole", "left"),
+    [
+        ('{"order": "A", "cents": 12345}', '{"order": "A", "cents": 12'),
+        ('{"orders": ["abcd"]}', '{"orders": ["ab'),
+        ("<code>pay(cents=1234)</code>", "<code>pay(cents=12"),
+        ("Done.", "Do"),
+        ("{}", "{"),
+    ],
+)
+def test_a_reply_can_stop_inside_its_last_value(whole, left):
+    assert Fault(do="cut", at="value").shorten(whole) == left

@@ -133,6 +133,8 @@ async def serve_model(exchange: Exchange, world: World, wire: Wire) -> None:
         if isinstance(wire, Remembering):
             body = wire.recall(exchange.run.stored, body)
         asked = wire.parse(exchange.path, body)
+        if exchange.run.case.strict_history and (waiting := asked.unanswered()):
+            raise ValueError(f"Each tool call must be followed by its result. {waiting[0].id} has none.")
     except ValueError as error:
         await exchange.arrive("model", api=wire.NAME)
         exchange.send(Answer.of(wire.error(400, str(error), None), 400))

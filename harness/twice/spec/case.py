@@ -59,6 +59,8 @@ class Case(Strict):
     """A request meets the first fault that matches it."""
     tool: ToolBehaviour = ToolBehaviour()
     """How the tools' functions behave."""
+    strict_history: bool | None = None
+    """A history with a call that has no result is refused with 400, as providers do. Always on in a check."""
     mcp: bool = False
     """The subject gets its tools over MCP, through its own client."""
     kinds: tuple[Kind, ...] = ("framework",)

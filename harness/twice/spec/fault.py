@@ -40,6 +40,7 @@ _KEYS: dict[Do, set[str]] = {
     "bad-arguments": {"arguments"},
     "hollow": {"part", "how"},
 }
+_VALUE = re.compile(r"(?<!</)\b\w+(?:\.\d+)?")
 _NEEDS: dict[Do, str] = {"delay": "seconds", "bad-arguments": "arguments", "hollow": "part"}
 
 
@@ -76,8 +77,9 @@ class Fault(Strict):
     """How long a `delay` lasts, or the gap between keep-alives (default 15)."""
     text: str | None = None
     """Replaces the scripted reply."""
-    at: Literal["start", "middle", "end"] | Annotated[int, Field(ge=0)] | None = None
-    """Where the reply stops: a place, or a count of characters. Default: `end` of `text`, or `middle`."""
+    at: Literal["start", "middle", "value", "end"] | Annotated[int, Field(ge=0)] | None = None
+    """Where the reply stops: a place, or a count of characters. Default: `end` of `text`, or `middle`.
+    `value` is inside the last word or number, so that 12345 becomes 12."""
     event: Literal["error", "response.failed"] = "error"
     """How a Responses stream reports a `stream-error`. The other APIs have one way only."""
     arguments: str | None = None
@@ -90,6 +92,9 @@ class Fault(Strict):
     def shorten(self, whole: str) -> str:
         """As much of a text as gets through."""
         at = self.at if self.at is not None else "middle" if self.text is None else "end"
+        if at == "value":
+            last = [*_VALUE.finditer(whole)][-1:]
+            return whole[: sum(last[0].span()) // 2 if last else len(whole) // 2]
         end = at if isinstance(at, int) else {"start": 0, "middle": len(whole) // 2, "end": None}[at]
         return whole[:end]
 

@@ -37,6 +37,15 @@ class Conversation:
     stream_usage: bool = False
     """The client asked for token counts at the end of the stream."""
 
+    def unanswered(self) -> list[ToolCall]:
+        """The calls that have no result. A result with no id answers the oldest."""
+        waiting: list[ToolCall] = []
+        for message in self.messages:
+            waiting += message.calls
+            if message.role == "tool":
+                waiting = [c for c in waiting if c.id != message.call_id] if message.call_id else waiting[1:]
+        return waiting
+
 
 @dataclass(frozen=True)
 class Reply:

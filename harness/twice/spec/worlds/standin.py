@@ -76,3 +76,5 @@ class Setup(WorldSetup):
     """The clean run's commits, as their events name them in `tool`. None for the clean run itself."""
     kill: bool = False
     """The command is killed when the case's fault fires, and started again."""
+    all_tools: bool = False
+    """The model calls every tool that is offered, one a turn."""
