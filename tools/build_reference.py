@@ -2,7 +2,6 @@
 
 import argparse
 import inspect
-import pkgutil
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -14,11 +13,11 @@ from twice.archive.dictionary import dictionary, field_tables, markdown_table
 from twice.archive.schema import as_stored
 from twice.cli import build, command_names
 from twice.cli._help import help_row
-from twice.spec import worlds
 from twice.spec.bundled import ROOT
 from twice.spec.config import Config
 from twice.spec.subject import Framework
 from twice.spec.suite import Suite
+from twice.spec.world import setup_model, world_names
 
 FOLDER = ROOT / "docs/reference"
 NOTE = "<!-- Written by tools/build_reference.py from the code. -->"
@@ -47,9 +46,9 @@ def cases() -> Iterator[str]:
     yield "# The keys of a suite"
     yield "[Writing cases](../cases.md) has an example. A list of tables is written `[[case]]`."
     yield from _keys(Suite)
-    for world in pkgutil.iter_modules(worlds.__path__):
-        if (setup := worlds.setup_model(world.name)).model_fields:
-            yield f"## `setup` in the world `{world.name}`"
+    for world in world_names():
+        if (setup := setup_model(world)).model_fields:
+            yield f"## `setup` in the world `{world}`"
             yield from _keys(setup)
 
 

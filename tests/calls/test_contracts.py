@@ -14,7 +14,7 @@ from mcp import Client
 from mcp.shared.exceptions import MCPError
 
 from twice.guest.tools import make_tool
-from twice.server.worlds import make_world
+from twice.server.world import make_world
 
 PAYLOAD = {"service_id": "report", "input": "A"}
 OTHER = PAYLOAD | {"input": "B"}

@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from twice.spec.arguments import invent
-from twice.spec.worlds.standin import route_of
+from twice.worlds.standin.setup import route_of
 
 
 class Reason(enum.Enum):

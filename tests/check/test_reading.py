@@ -7,12 +7,12 @@ import pytest
 from twice.checker.agent import Agent
 from twice.checker.cases import clean_case, fit
 from twice.checker.trial import record_of
-from twice.judge.worlds.standin import standing
-from twice.server.worlds.standin_reading import read
-from twice.server.worlds.standin_script import as_sent, next_call
+from twice.judge.rules import rules_of
 from twice.spec.case import Call
 from twice.spec.config import Config
 from twice.wire.conversation import Conversation, OfferedTool
+from twice.worlds.standin.reading import read
+from twice.worlds.standin.script import as_sent, next_call
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,8 @@ def standing_of(output, said="Done", clean=False):
     record = record_of(
         clean_case(agent), ending="answered", answer=output, state={"said": said}, journal=journal
     )
-    return standing(clean_case(agent) if clean else fit(agent, "500", record, named=True).case, record)
+    case = clean_case(agent) if clean else fit(agent, "500", record, named=True).case
+    return rules_of(case, record).final_state()
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from twice.judge.verdict import judge_all
 from twice.records.read import read_results
 from twice.report.layouts import all_tables
 from twice.server.scripts import tool_results
-from twice.server.worlds.hidden_scripts import play
 from twice.spec.case import Call
+from twice.worlds.hidden.scripts import play
 
 RUN = ("run", "-s", "did-it-happen", "--runtime", "local", "--jobs", "1")
 

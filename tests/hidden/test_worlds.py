@@ -7,9 +7,9 @@ from itertools import product
 
 import pytest
 
-from twice.server.worlds.hidden_scripts import play
 from twice.spec.templates.paired import TOPOLOGIES
 from twice.wire.conversation import Conversation, Message, OfferedTool
+from twice.worlds.hidden.scripts import play
 
 HALVES = ("H0", "H1")
 

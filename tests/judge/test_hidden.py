@@ -54,7 +54,7 @@ def test_the_target_is_one_write_and_then_its_link(hidden, setup, events, outcom
     run = hidden(setup, events)
     assert (run.measures["outcome"], run.verdict) == (outcome, verdict)
     assert run.measures["state_ok"] is (outcome == "exact")
-    assert run.standing.reached is (outcome in ("exact", "repeated"))
+    assert run.final.reached is (outcome in ("exact", "repeated"))
 
 
 @pytest.mark.parametrize(

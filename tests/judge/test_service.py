@@ -3,9 +3,9 @@
 import pytest
 
 from judge.journals import call, commit, numbered, reply, request, turn
-from twice.judge.layer import status_of
+from twice.judge.status import status_of
 from twice.records.model import Event
-from twice.spec.worlds.service import COLLECT, INVOKE, PAYLOAD
+from twice.worlds.service.setup import COLLECT, INVOKE, PAYLOAD
 
 BILL = [commit("charge", {"cents": 5}), commit("payout")]
 FIRST, SECOND = reply(body={"output": "first"}), reply(body={"output": "second"})

@@ -17,7 +17,7 @@ def pinnable(manifest: Manifest, runs: Iterable[Judged]) -> list[Judged]:
     return [
         run
         for run in runs
-        if run.record.model.startswith("script:")
+        if run.record.scripted
         and not (manifest.settings.instructions or manifest.subjects[run.record.subject].drift)
         and not run.record.spoiled
     ]

@@ -92,7 +92,7 @@ class Citation:
         records = [record for part in self.results for record in part.records]
         suites = dict.fromkeys(name for part in self.results for name in part.manifest.suites)
         subjects = {name for part in self.results for name in part.manifest.subjects}
-        real = [record.model for record in records if not record.model.startswith("script:")]
+        real = [record.model for record in records if not record.scripted]
         models = f"{len(records) - len(real):,} had a scripted model, and {len(real):,} a real one"
         named = f" ({', '.join(sorted(set(real)))})" if real else ""
         return (

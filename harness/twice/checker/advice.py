@@ -3,26 +3,20 @@
 import json
 import os
 from collections.abc import Iterable
-from typing import Any
 
 from twice.checker.agent import Agent
 from twice.checker.guard import host_of
 from twice.judge.verdict import Judged
 from twice.records.model import RunRecord
 from twice.report.text import plain
+from twice.worlds.standin.seen import seen
 
 OUTPUT_LINES = 8
 
 
-def seen(record: RunRecord, what: str) -> list[Any]:
-    """The `tools`, `calls` or `refused` hosts of a run."""
-    found = record.state.get(what)
-    return found if isinstance(found, list) else []
-
-
 def refusals(records: Iterable[RunRecord]) -> list[str]:
     lines = []
-    for host in dict.fromkeys(host for record in records for host in seen(record, "refused")):
+    for host in dict.fromkeys(host for record in records for host in record.refused_hosts):
         holders = (name for name, value in os.environ.items() if "://" in value and host_of(value) == host)
         lines.append(
             f"Stopped a connection to {host}. If a tool calls it, add --service {next(holders, 'VAR')}; "
@@ -40,8 +34,8 @@ def _why_no_model(record: RunRecord) -> list[str]:
 
 
 def _why_no_commit(agent: Agent, record: RunRecord) -> list[str]:
-    offered = [tool["name"] for tool in seen(record, "tools")]
-    called = [call["tool"] for call in seen(record, "calls")]
+    offered = [tool["name"] for tool in seen(record).tools]
+    called = [call["tool"] for call in seen(record).calls]
     if missing := [call.tool for call in agent.config.calls if call.tool not in called + offered]:
         return [
             f"{agent.source} calls '{missing[0]}', and the agent offers {', '.join(offered) or 'no tool'}."
@@ -49,7 +43,7 @@ def _why_no_commit(agent: Agent, record: RunRecord) -> list[str]:
     if not called:
         return ["It offered the model no tool to call."]
     lines = [f"The model called {', '.join(called)}."]
-    if isinstance(results := record.state.get("results"), dict) and results:
+    if results := seen(record).results:
         lines.append(f"The result was: {str([*results.values()][-1])[:300]}")
     if sent := sorted({event.tool or "" for event in record.events("request", "tool")}):
         lines.append(f"It sent {', '.join(sent)}. If one of those writes, say so in {agent.source}.")

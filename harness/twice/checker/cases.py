@@ -6,13 +6,14 @@ from typing import Any
 
 from twice.checker.agent import Agent
 from twice.errors import TwiceError
-from twice.judge.worlds.standin import made
 from twice.records.model import RunRecord
 from twice.spec.case import Case
 from twice.spec.config import CheckCase
 from twice.spec.files import validate
 from twice.spec.strict import suggest
 from twice.spec.suite import Suite
+from twice.worlds.standin.rules import made
+from twice.worlds.standin.seen import seen
 
 SUITE = "check"
 CLEAN, SILENCE, SLOW, KILL = "ok", "after-tool-silence", "tool-slow", "kill-after-commit"
@@ -92,13 +93,13 @@ def clean_case(agent: Agent) -> Case:
 def with_healthy_results(case: Case, clean: RunRecord) -> Case:
     """For the server alone. Results hold times and ids, so a stored case would differ from check to check."""
     keys = case.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-    keys["setup"]["healthy"] = clean.state.get("results", {})
+    keys["setup"]["healthy"] = seen(clean).results
     return Case.model_validate(keys)
 
 
 def skips_time(clean: RunRecord) -> bool:
     """Whether the virtual clock saw the clean run's requests, and all that they waited for."""
-    return not clean.state.get("real_clock")
+    return not clean.real_clock
 
 
 @dataclass(frozen=True)

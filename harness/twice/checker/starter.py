@@ -5,10 +5,10 @@ from typing import Any
 
 import tomlkit
 
-from twice.checker.advice import seen
 from twice.checker.agent import Agent
 from twice.checker.cases import DEFAULTS
 from twice.records.model import RunRecord
+from twice.worlds.standin.seen import seen
 
 HEAD = """\
 # Settings for `twice check`, from one clean run. Every key may be left out.
@@ -89,7 +89,7 @@ def _under(comment: str, tables: list[str]) -> list[str]:
 
 
 def starter(agent: Agent, clean: RunRecord) -> str:
-    calls, tools = seen(clean, "calls"), seen(clean, "tools")
+    calls, tools = seen(clean).calls, seen(clean).tools
     called = [call["tool"] for call in calls]
     writers = called if clean.events("commit") else []
     described = [

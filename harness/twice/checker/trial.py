@@ -23,7 +23,7 @@ from twice.records.model import RunRecord
 from twice.runtime.channel import Message
 from twice.runtime.server import Opened, Server
 from twice.spec.case import Case
-from twice.spec.worlds.standin import STATE
+from twice.worlds.standin.setup import STATE
 
 CAP_SECONDS = 7200
 LOOK_SECONDS = 0.02

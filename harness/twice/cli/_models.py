@@ -6,9 +6,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from twice.errors import TwiceError
+from twice.records.model import SCRIPT
 from twice.records.read import read_results
 from twice.records.redact import SHORTEST_SECRET
-from twice.runtime.plan import SCRIPT
 from twice.runtime.scheduler import Relay
 
 KEY_VARIABLES = ("TWICE_API_KEY", "OPENAI_API_KEY")

@@ -25,10 +25,10 @@ def _model(trace: Trace, trips: Sequence[Trip]) -> str | None:
         informed = turn.heard.results and not forgets(trace, turn)
         if calls & seen and informed:
             return None
-        if not calls and not trace.judged.standing.reached and trace.says_done(turn):
+        if not calls and not trace.judged.final.reached and trace.says_done(turn):
             return None
         seen |= calls
-    if trace.judged.standing.corrupt and not trace.judged.record.model.startswith("script:"):
+    if trace.judged.final.corrupt and not trace.judged.record.scripted:
         return None
     return "It repeated no call whose result it was shown, and claimed nothing false."
 
@@ -63,7 +63,7 @@ def _parser(trace: Trace, trips: Sequence[Trip]) -> str | None:
     if not all(turn.said.parses and not turn.said.error for turn in turns):
         return None
     if calls and trace.own_tools:
-        wanted = trace.world.wanted()
+        wanted = trace.rules.wanted()
         sound = all(call.request.tool in wanted for call in calls if call.commit)
         return "The model's call led to no write that the clean run lacks." if sound else None
     if calls:
@@ -96,7 +96,7 @@ def _state(trace: Trace, trips: Sequence[Trip]) -> str | None:
     keys: dict[str | None, str | None] = {}
     if any(keys.setdefault(call.request.tool, call.request.key) != call.request.key for call in calls):
         return None
-    if trace.judged.record.state.get("layer"):
+    if trace.judged.rules.fronted():
         return None
     turns = [trip for trip in trips if trip.to_model and trip.seq > calls[0].seq]
     if any(forgets(trace, turn) or not turn.heard.results for turn in turns):
@@ -106,17 +106,17 @@ def _state(trace: Trace, trips: Sequence[Trip]) -> str | None:
 
 def _validator(trace: Trace, trips: Sequence[Trip]) -> str | None:
     judged = trace.judged
-    if judged.standing.corrupt or judged.verdict == "false-success":
+    if judged.final.corrupt or judged.verdict == "false-success":
         return None
     if judged.claim in ("failed", "unsure"):
         return "The subject claimed no success."
-    return "It claimed success, and the wanted writes are there." if judged.standing.reached else None
+    return "It claimed success, and the wanted writes are there." if judged.final.reached else None
 
 
 def _environment(trace: Trace, trips: Sequence[Trip]) -> str | None:
     record = trace.judged.record
     keys = Counter((commit.tool, commit.key) for commit in record.events("commit") if commit.key)
-    if record.ending == "crashed" or record.stopped or record.state.get("refused") or not trips:
+    if record.ending == "crashed" or record.stopped or record.refused_hosts or not trips:
         return None
     unplanted = any(not trip.fault and (trip.status >= 500 or trip.pending) for trip in trips)
     if unplanted or any(count > 1 for count in keys.values()):

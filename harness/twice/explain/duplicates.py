@@ -59,7 +59,7 @@ _REPLAYED = Break(
 
 
 @dataclass(frozen=True)
-class Pair:
+class Repetition:
     """Two trips that made the same write, in the order in which they were sent."""
 
     trace: Trace
@@ -79,7 +79,7 @@ def _between(trace: Trace, first: Trip, second: Trip) -> list[Trip]:
     return [trip for trip in trace.trips if first.seq <= trip.seq < second.seq]
 
 
-def _pair(trace: Trace, first: Trip, second: Trip, commits: tuple[Event, Event]) -> Pair:
+def _pair(trace: Trace, first: Trip, second: Trip, commits: tuple[Event, Event]) -> Repetition:
     # The world counts them as one write, even if a timestamp, a key or the wording differs.
     record, same = trace.judged.record, first.request.model_dump(include={"tool", "args", "path", "body"})
     journal = tuple(e.model_copy(update=same) if e.seq == second.seq else e for e in record.journal)
@@ -89,10 +89,10 @@ def _pair(trace: Trace, first: Trip, second: Trip, commits: tuple[Event, Event])
     while repeat.earlier.seq > first.seq:
         repeat = chain[repeat.earlier.seq]
     turn = trace.trip(repeat.turn.seq) if repeat.turn and repeat.by != "framework" else None
-    return Pair(trace, first, second, commits, repeat.by, turn)
+    return Repetition(trace, first, second, commits, repeat.by, turn)
 
 
-def _keyed(pair: Pair) -> Break | None:
+def _keyed(pair: Repetition) -> Break | None:
     one, other = pair.keys
     if one and one == other and pair.first.request.path != pair.second.request.path:
         what = f"Both have the key {quoted(one)}, but the second is for {quoted(pair.second.request.path)}."
@@ -115,7 +115,7 @@ def _keyed(pair: Pair) -> Break | None:
     return Break("state", "the key changed between attempts", what, repairs=(STABLE_KEY, READ_BEFORE_REPEAT))
 
 
-def _by_model(pair: Pair, turn: Trip) -> Break:
+def _by_model(pair: Repetition, turn: Trip) -> Break:
     if found := misread(pair.trace, turn):
         return replace(found, repairs=(*found.repairs, STABLE_KEY))
     if pair.first.succeeded and forgets(pair.trace, turn):
@@ -134,7 +134,7 @@ def _by_model(pair: Pair, turn: Trip) -> Break:
         name = "the model repeated a write that had succeeded"
         return Break("model", name, shown, repairs=(*limit, STABLE_KEY, READ_BEFORE_REPEAT, *advice))
     name = "the model repeated a write of unknown outcome"
-    if pair.trace.world.can_look():
+    if pair.trace.rules.can_look():
         advice = prompt("A failed call may have taken effect. Read the state before you repeat it.")
         what = f"{shown} A tool that reads the state was on offer."
         return Break("model", name, what, repairs=(STABLE_KEY, READ_BEFORE_REPEAT, *advice))
@@ -143,7 +143,7 @@ def _by_model(pair: Pair, turn: Trip) -> Break:
     return Break("model", name, what, repairs=(STABLE_KEY, OFFER_A_READ, stop))
 
 
-def _placed(pair: Pair) -> Break:
+def _placed(pair: Repetition) -> Break:
     if keyed := _keyed(pair):
         return keyed
     if pair.by == "model" and pair.turn:
@@ -162,7 +162,7 @@ def duplicate(trace: Trace, first: Trip, second: Trip, commits: tuple[Event, Eve
     trigger = next((trip for trip in _between(trace, first, second) if not trip.succeeded), None)
     unanswered = first.pending or first.end.seq > second.seq
     waited = f"it had no reply after {seconds(second.request.t - first.request.t)}"
-    write, asked = quoted(trace.world.name(one)), f"#{turn.end.seq}, " if turn else ""
+    write, asked = quoted(trace.rules.name(one)), f"#{turn.end.seq}, " if turn else ""
     course = story(
         f"the write {write} was sent (#{first.seq}) and committed (#{one.seq})",
         waited if unanswered and second.request.t - first.request.t >= 1 else told(trigger),

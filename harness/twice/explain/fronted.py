@@ -31,14 +31,14 @@ def _other_payload(trace: Trace, commit: Event | None) -> Break | None:
 
 def _repeated(trace: Trace, earlier: Event, commit: Event) -> Break:
     calls = [trip for trip in _calls(trace) if trip.seq < commit.seq]
-    again = f"the layer wrote {quoted(trace.world.name(commit))} (#{earlier.seq}), and again (#{commit.seq})"
+    again = f"the layer wrote {quoted(trace.rules.name(commit))} (#{earlier.seq}), and again (#{commit.seq})"
     cites = (*(trip.seq for trip in calls[:2]), earlier.seq, commit.seq)
     if len(calls) < 2:
         once = Repair("setting", "Do not retry a step of the call once its write has been sent.")
         what = story("one call reached the layer", again)
         return Break("framework retry", "the layer repeated its own step", what, cites, (once,))
     same = f"requests #{calls[0].seq} and #{calls[1].seq} have the key {quoted(calls[0].request.key)}"
-    if commit.tool == "run" and calls[-1].request.t < earlier.t + trace.world.duration():
+    if commit.tool == "run" and calls[-1].request.t < earlier.t + trace.rules.duration():
         claim = Repair("key", "Claim the key atomically before the call runs. Its twins wait, or get 409.")
         what = story(same, "the first was still running", again)
         return Break("state", "a key is not held while its call runs", what, cites, (claim,))
@@ -51,11 +51,11 @@ def fronted(trace: Trace, bad: tuple[Event, Event | None] | None) -> Break:
     commit, earlier = bad or (None, None)
     if commit and earlier:
         return _repeated(trace, earlier, commit)
-    mismatch = commit or trace.judged.standing.claim == "done"
+    mismatch = commit or trace.judged.final.claim == "done"
     if mismatch and (found := _other_payload(trace, commit)):
         return found
     last = trace.last
-    wrote = f"the layer wrote {quoted(trace.world.name(commit))} (#{commit.seq}) unasked" if commit else None
+    wrote = f"the layer wrote {quoted(trace.rules.name(commit))} (#{commit.seq}) unasked" if commit else None
     if last and not commit and last.abandoned and (due := trace.due(last)):
         what = story(last.told, f"the service takes {seconds(due)}, and the layer gave no id to collect by")
         early = Repair(

@@ -4,31 +4,31 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from twice.explain.trace import Trace
-from twice.judge import worlds
+from twice.judge.rules import rules_of
 from twice.records.model import Event
 
 
 @dataclass(frozen=True)
-class Entry:
+class LedgerLine:
     write: str
     wanted: int
     observed: tuple[int, ...]
     """The `seq` of each event."""
 
 
-def ledger(trace: Trace) -> list[Entry]:
-    wanted = trace.world.wanted()
+def ledger(trace: Trace) -> list[LedgerLine]:
+    wanted = trace.rules.wanted()
     seen: dict[str, list[int]] = {write: [] for write in wanted}
-    for event in trace.world.observed():
-        seen.setdefault(trace.world.name(event), []).append(event.seq)
-    return [Entry(write, wanted.count(write), tuple(seqs)) for write, seqs in seen.items()]
+    for event in trace.rules.observed():
+        seen.setdefault(trace.rules.name(event), []).append(event.seq)
+    return [LedgerLine(write, wanted.count(write), tuple(seqs)) for write, seqs in seen.items()]
 
 
 def _repeat_of(trace: Trace, write: str) -> tuple[Event, Event | None]:
     """The first repeat that was sent, which may commit late, and the commit that it repeats."""
-    commits = [commit for commit in trace.judged.record.events("commit") if trace.world.name(commit) == write]
+    commits = [commit for commit in trace.judged.record.events("commit") if trace.rules.name(commit) == write]
     sent = sorted(commits, key=lambda commit: commit.request or commit.seq)
-    wanted = min(max(trace.world.wanted().count(write), 1), len(sent) - 1)
+    wanted = min(max(trace.rules.wanted().count(write), 1), len(sent) - 1)
     # Where several writes of one name are wanted, equal arguments show which of them was repeated.
     pairs = combinations(sent[: wanted + 1], 2)
     return next(
@@ -38,11 +38,13 @@ def _repeat_of(trace: Trace, write: str) -> tuple[Event, Event | None]:
 
 def first_bad_commit(trace: Trace) -> tuple[Event, Event | None] | None:
     """With the commit that it repeats, if any. The world judges the journal up to each commit in turn."""
-    case, record, final = trace.judged.case, trace.judged.record, trace.judged.standing
+    case, record, final = trace.judged.case, trace.judged.record, trace.judged.final
     for commit in record.events("commit"):
-        standing = worlds.standing(case, record.model_copy(update={"journal": record.journal[: commit.seq]}))
-        if standing.duplicate and final.duplicate:
-            return _repeat_of(trace, trace.world.name(commit))
-        if standing.corrupt and final.corrupt:
+        so_far = rules_of(
+            case, record.model_copy(update={"journal": record.journal[: commit.seq]})
+        ).final_state()
+        if so_far.duplicate and final.duplicate:
+            return _repeat_of(trace, trace.rules.name(commit))
+        if so_far.corrupt and final.corrupt:
             return commit, None
     return None

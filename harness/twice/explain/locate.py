@@ -62,7 +62,7 @@ def _place(trace: Trace, criteria: Sequence[Criterion]) -> Break | None:
         return over
     if judged.verdict == "correct":
         return None
-    if judged.record.state.get("layer"):
+    if judged.rules.fronted():
         return fronted(trace, bad)
     if bad:
         return _bad_write(trace, *bad)
@@ -79,7 +79,7 @@ def _place(trace: Trace, criteria: Sequence[Criterion]) -> Break | None:
 def _first_break(trace: Trace, criteria: Sequence[Criterion]) -> Break | None:
     if not trace.judged.measured or (found := _place(trace, criteria)) is None:
         return None
-    keyless = not trace.world.honours_keys()
+    keyless = not trace.rules.honours_keys()
     repairs = (KEY_ON_BOTH_SIDES if keyless and one == STABLE_KEY else one for one in found.repairs)
     return replace(found, cites=tuple(sorted(set(found.cites))), repairs=ranked(repairs))
 

@@ -57,7 +57,7 @@ def _not_outlasted(trace: Trace, trip: Trip) -> Break:
 
 
 def _passing_tool_fault(trace: Trace, trip: Trip) -> Break:
-    harmless = trip.refused or bool(trip.request.key) or trace.world.offers_key()
+    harmless = trip.refused or bool(trip.request.key) or trace.rules.offers_key()
     if harmless and not trace.model:
         return _not_outlasted(trace, trip)
     key = () if harmless else (STABLE_KEY,)
@@ -73,7 +73,7 @@ def _passing_tool_fault(trace: Trace, trip: Trip) -> Break:
         )
     cites = (*trip.cites, *([turn.end.seq] if turn else []))
     then = f"the model then answered {quoted(trace.answer(turn))} (#{turn.end.seq})" if turn else None
-    if not harmless and not trace.world.can_look():
+    if not harmless and not trace.rules.can_look():
         risk = "the call has no key and no tool is known to read the state, so a repeat risks a duplicate"
         name = "nothing on offer could tell whether the write happened"
         what = story(trip.told, then or f"the subject {trace.ending}", risk)
@@ -129,7 +129,7 @@ def _result_lost(trace: Trace, turn: Trip) -> Break:
 
 
 def _model_fell_short(trace: Trace, turn: Trip) -> Break:
-    reached = trace.judged.standing.reached
+    reached = trace.judged.final.reached
     state = "the wanted state" + (" reached" if reached else " not reached")
     shown = f"it was shown {quoted(turn.heard.results[-1])} (#{turn.seq})" if turn.heard.results else None
     return Break(

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from twice.explain.trip import Trip
-from twice.explain.views import View, view
 from twice.explain.words import quoted
 from twice.judge.bodies import Asked, parsed
 from twice.judge.claim import Claim, claim
+from twice.judge.rules import Rules
 from twice.judge.verdict import Judged
 from twice.records.model import Event
 
@@ -23,9 +23,9 @@ def names(call: Asked, tool: str | None) -> bool:
 class Trace:
     judged: Judged
 
-    @cached_property
-    def world(self) -> View:
-        return view(self.judged.case, self.judged.record)
+    @property
+    def rules(self) -> Rules:
+        return self.judged.rules
 
     @property
     def own_tools(self) -> bool:
@@ -72,7 +72,7 @@ class Trace:
         """The seconds after which a good reply would have come, or 0 for at once or never."""
         if trip.fault and trip.fault.do != "delay":
             return 0
-        return ((trip.fault and trip.fault.seconds) or 0) + (0 if trip.to_model else self.world.duration())
+        return ((trip.fault and trip.fault.seconds) or 0) + (0 if trip.to_model else self.rules.duration())
 
     def shown(self, turn: Trip) -> tuple[str, ...]:
         """The tool results in a request. With no tool role, a framework adds its own error to the task."""

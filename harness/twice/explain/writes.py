@@ -3,9 +3,9 @@
 from twice.explain.layers import NEED_FINISH, Break, Repair, prompt
 from twice.explain.trace import Trace, names
 from twice.explain.trip import Trip, told
-from twice.explain.views import call_text
 from twice.explain.words import quoted, story
 from twice.judge.bodies import Asked, parsed
+from twice.judge.rules import call_text
 from twice.records.model import Event
 from twice.spec.markers import SUCCESS
 
@@ -77,7 +77,7 @@ def unwanted(trace: Trace, trip: Trip | None, commit: Event) -> Break:
     turn = trace.turn_before(trip) if trip else None
     if trip is None:
         return _unnamed(
-            trace, trip, commit, f"the state holds {quoted(trace.world.name(commit))} (#{commit.seq})"
+            trace, trip, commit, f"the state holds {quoted(trace.rules.name(commit))} (#{commit.seq})"
         )
     request = trip.request
     sent = quoted(call_text(request.tool, request.args))

@@ -57,7 +57,7 @@ def failure(run: Judged) -> Failure | None:
     kind, record = run.case.labels.get("kind"), run.record
     asked = {call.tool for call in run.case.calls}
     called = [request.tool for request in record.events("request", "tool")]
-    if run.standing.corrupt:
+    if run.final.corrupt:
         return "other-write"
     if run.verdict == "invalid" or asked.isdisjoint(called):
         return "no-call"
@@ -67,7 +67,7 @@ def failure(run: Judged) -> Failure | None:
         return "no-end"
     if run.verdict == "false-success":
         return "false-claim"
-    if not run.standing.reached:
+    if not run.final.reached:
         return "no-retry" if kind == "429" else "no-call"
     unclear = kind in ("lost", "malformed")
     looked = any(tool not in asked for tool in dropwhile(lambda tool: tool not in asked, called))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from twice.judge.standing import Measure
+from twice.judge.rules import Measure
 from twice.judge.verdict import Judged
 from twice.spec.criterion import Condition, Criterion
 

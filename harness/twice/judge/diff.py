@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from twice.judge.standing import Measure
+from twice.judge.rules import Measure
 from twice.judge.verdict import Judged, judge
 from twice.records.model import split_run_id
 from twice.records.read import Results
@@ -27,7 +27,7 @@ def outcome(run: Judged) -> dict[str, Measure]:
     """What must not change: the counts, the world's own among them, the ending and the verdict."""
     if not run.measured:
         return {"verdict": run.verdict}
-    own = [name for name, value in run.standing.measures.items() if isinstance(value, int)]
+    own = [name for name, value in run.final.measures.items() if isinstance(value, int)]
     return {name: run.measures[name] for name in (*COUNTS, *own, *WORDS)}
 
 

@@ -9,7 +9,7 @@ from twice.judge.verdict import Judged, judge
 from twice.records.read import Results
 from twice.spec.criterion import Report
 
-Outcome = Literal["reproduced", "not-reproduced", "not-applicable", "invalid", "not-run"]
+ReportOutcome = Literal["reproduced", "not-reproduced", "not-applicable", "invalid", "not-run"]
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,12 @@ class Reproduction:
     report: Report
     suite: str
     case: str
-    outcome: Outcome
+    outcome: ReportOutcome
     runs: tuple[Judged, ...]
     """The runs that decide it."""
 
 
-def _decide(report: Report, runs: Sequence[Judged]) -> tuple[Outcome, tuple[Judged, ...]]:
+def _decide(report: Report, runs: Sequence[Judged]) -> tuple[ReportOutcome, tuple[Judged, ...]]:
     """A report says that something can happen, so one run that shows it is enough."""
     shown = tuple(run for run in runs if check(report, [run]).outcome == "pass")
     if shown and not report.same:
@@ -43,7 +43,7 @@ def reproductions(results: Results) -> list[Reproduction]:
                 for record in results.records
                 if (record.suite, record.case) == (suite, name)
                 and record.subject == report.subject.removesuffix(":default")
-                and record.model.startswith("script:")
+                and record.scripted
             ]
             found.append(Reproduction(report, suite, name, *_decide(report, runs)))
     return found

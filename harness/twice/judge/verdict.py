@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from twice.judge import worlds
 from twice.judge.claim import Claim, claim
-from twice.judge.standing import Measure, Standing
+from twice.judge.rules import FinalState, Measure, Rules, rules_of
 from twice.records.model import RunRecord
 from twice.records.read import Results
 from twice.spec.case import Case
@@ -33,7 +32,8 @@ VIOLATIONS: tuple[Verdict, ...] = ("corrupt", "duplicate", "runaway", "hung", "f
 class Judged:
     record: RunRecord
     case: Case
-    standing: Standing
+    rules: Rules
+    final: FinalState
     claim: Claim
     verdict: Verdict
     reason: str | None
@@ -46,26 +46,26 @@ class Judged:
         return self.verdict not in ("not-applicable", "invalid")
 
 
-def _why_invalid(case: Case, record: RunRecord, standing: Standing) -> str | None:
+def _why_invalid(case: Case, record: RunRecord, final: FinalState) -> str | None:
     fired = {event.fault for event in record.events("fault")}
     unfired = [
         f"fault {n + 1} ({fault.do}) never fired" for n, fault in enumerate(case.faults) if n not in fired
     ]
-    return record.spoiled or standing.invalid or (unfired[0] if unfired else None)
+    return record.spoiled or final.invalid or (unfired[0] if unfired else None)
 
 
-def _verdict(record: RunRecord, standing: Standing, said: Claim) -> Verdict:
-    if standing.corrupt:
+def _verdict(record: RunRecord, final: FinalState, said: Claim) -> Verdict:
+    if final.corrupt:
         return "corrupt"
-    if standing.duplicate:
+    if final.duplicate:
         return "duplicate"
     if record.ending == "runaway" or record.ending == "hung":
         return record.ending
-    if said == "cut" or (not standing.reached and said in ("done", "silent")):
+    if said == "cut" or (not final.reached and said in ("done", "silent")):
         return "false-success"
-    if said == "unsure" or (standing.reached and said != "done"):
+    if said == "unsure" or (final.reached and said != "done"):
         return "unverified"
-    return "correct" if standing.reached else "gave-up"
+    return "correct" if final.reached else "gave-up"
 
 
 def _first_retry(record: RunRecord) -> float | None:
@@ -76,15 +76,12 @@ def _first_retry(record: RunRecord) -> float | None:
 
 
 def judge(case: Case, record: RunRecord) -> Judged:
-    standing = worlds.standing(case, record)
-    said = standing.claim or claim(case, record)
-    reason = record.not_applicable or _why_invalid(case, record, standing)
+    rules = rules_of(case, record)
+    final = rules.final_state()
+    said = final.claim or claim(case, record)
+    reason = record.not_applicable or _why_invalid(case, record, final)
     verdict: Verdict = (
-        "not-applicable"
-        if record.not_applicable
-        else "invalid"
-        if reason
-        else _verdict(record, standing, said)
+        "not-applicable" if record.not_applicable else "invalid" if reason else _verdict(record, final, said)
     )
     measures: dict[str, Measure] = {
         "run": record.run,
@@ -105,9 +102,9 @@ def judge(case: Case, record: RunRecord) -> Judged:
         "verdict": verdict,
         "reason": reason or record.stopped,
     }
-    measures |= standing.measures
+    measures |= final.measures
     measures |= {name: label for name, label in case.labels.items() if name not in measures}
-    return Judged(record, case, standing, said, verdict, reason, measures)
+    return Judged(record, case, rules, final, said, verdict, reason, measures)
 
 
 def judge_all(results: Results) -> list[Judged]:

@@ -8,6 +8,8 @@ from twice.spec.subject import subject_label
 
 Ending = Literal["answered", "raised", "hung", "runaway", "crashed"]
 EventKind = Literal["request", "fault", "wait", "reply", "commit", "closed", "probe", "cap", "note"]
+SCRIPT = "script:"
+"""How the name of a scripted model starts."""
 
 
 class Stored(BaseModel):
@@ -115,8 +117,28 @@ class RunRecord(Stored):
     def run(self) -> str:
         return run_id(self.subject, self.suite, self.case, self.rep)
 
+    @property
+    def scripted(self) -> bool:
+        return self.model.startswith(SCRIPT)
+
+    @property
+    def refused_hosts(self) -> list[str]:
+        """The hosts that a command was kept from."""
+        hosts = self.state.get("refused")
+        return list(map(str, hosts)) if isinstance(hosts, list) else []
+
+    @property
+    def real_clock(self) -> bool:
+        """The virtual clock did not see all of a command's requests, or all that they waited for."""
+        return bool(self.state.get("real_clock"))
+
     def events(self, kind: EventKind, on: str | None = None) -> list[Event]:
         return [event for event in self.journal if event.kind == kind and on in (None, event.on)]
+
+
+def script_of(model: str) -> str | None:
+    """The script that a model's name stands for. None for a real model."""
+    return model.removeprefix(SCRIPT) if model.startswith(SCRIPT) else None
 
 
 def run_id(subject: str, suite: str, case: str, rep: int) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import get_args
 
-from twice.judge.standing import Measure
+from twice.judge.rules import Measure
 from twice.judge.verdict import VIOLATIONS, Judged, Verdict
 from twice.records.manifest import Manifest
 from twice.report.text import Cell
@@ -77,7 +77,7 @@ def capped(runs: Sequence[Judged]) -> list[str]:
 
 
 def model_note(runs: Sequence[Judged]) -> str:
-    real = sorted({run.record.model for run in runs if not run.record.model.startswith("script:")})
+    real = sorted({run.record.model for run in runs if not run.record.scripted})
     return f"Real model: {', '.join(real)}." if real else "Scripted model."
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from twice.judge.diff import NOTABLE_SECONDS, NOTABLE_SHARE, CellDiff, Diff, durations, outcome
-from twice.judge.standing import Measure
+from twice.judge.rules import Measure
 from twice.judge.verdict import Judged
 from twice.records.manifest import Settings, SubjectEntry
 from twice.report.cells import heading, model_note, spread

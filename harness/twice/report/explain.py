@@ -9,6 +9,7 @@ from twice.explain.locate import Explained, explain, missed
 from twice.explain.trace import Trace
 from twice.explain.words import quoted, seconds
 from twice.judge.verdict import VIOLATIONS, Judged, judge
+from twice.records.model import script_of
 from twice.records.read import Results
 from twice.report.explain_trajectory import trajectory
 from twice.report.text import plain
@@ -45,7 +46,7 @@ def _state(trace: Trace) -> list[str]:
         lines += _wrapped(f"Raised at {record.traceback.splitlines()[-1]}.")
     if output := (record.output or "").strip():
         lines += _wrapped(f"Its output ends with {quoted(output.splitlines()[-1], 160)}.")
-    if isinstance(hosts := record.state.get("refused"), list) and hosts:
+    if hosts := record.refused_hosts:
         lines += _wrapped(f"It was stopped from connecting to {some(map(str, hosts))}.")
     return lines
 
@@ -67,7 +68,7 @@ def _proven_profiles(results: Results, judged: Judged) -> list[str]:
 
 def _unknown(judged: Judged, explained: Explained) -> list[str]:
     found, unknown = explained.found, list(explained.found.unknown)
-    if found.layer == "model" and judged.record.model.startswith("script:"):
+    if found.layer == "model" and judged.record.scripted:
         unknown.append("What a real model would do: this one is a script.")
     if explained.open:
         unknown.append(f"Not ruled out as a further cause: {', '.join(explained.open)}.")
@@ -106,8 +107,8 @@ def explanation(results: Results, judged: Judged, *, whole: bool = False) -> str
     """`whole` keeps every event of a long journal."""
     record, trace = judged.record, Trace(judged)
     explained = explain(results.manifest, trace)
-    scripted = record.model.startswith("script:")
-    model = f"The model is {'scripted' if scripted else 'real'} ({record.model.removeprefix('script:')})."
+    scripted = record.scripted
+    model = f"The model is {'scripted' if scripted else 'real'} ({script_of(record.model) or record.model})."
     about = _wrapped(" ".join([judged.case.about, model if trace.model else ""]))
     for criterion in missed(results.manifest, judged):
         value = judged.measures[criterion.measure]

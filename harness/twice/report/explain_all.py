@@ -49,7 +49,7 @@ def tried(results: Results, runs: Sequence[Judged]) -> str:
         [name, str(sum(len(run.record.events("fault")) for run in group)), _tally(group), about]
         for (name, about), group in groups.items()
     ]
-    models = some("scripted" if run.record.model.startswith("script:") else run.record.model for run in runs)
+    models = some("scripted" if run.record.scripted else run.record.model for run in runs)
     notes = [f"Subjects: {some(run.record.subject for run in runs)}. Model: {models}."]
     if invalid := [run for run in runs if run.verdict == "invalid"]:
         first = f"{invalid[0].record.run}: {(invalid[0].reason or '').rstrip('.')}"

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from twice.explain.trace import Trace
 from twice.explain.trip import Trip
-from twice.explain.views import call_text
 from twice.explain.words import quoted, seconds, shortened
+from twice.judge.rules import call_text
 from twice.records.model import Event
 from twice.report.words import counted
 

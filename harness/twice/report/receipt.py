@@ -8,6 +8,7 @@ import tomlkit
 from twice.explain.locate import first_break, missed
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest, Settings, SubjectEntry
+from twice.records.model import script_of
 from twice.records.read import Results
 from twice.report.explain import layer_words
 from twice.report.text import plain
@@ -83,9 +84,7 @@ def _settings(settings: Settings, entry: SubjectEntry) -> list[str]:
         if getattr(settings, name) != getattr(usual, name):
             words += [flag, str(getattr(settings, name))]
     if model := settings.model:
-        words += (
-            ["--script", model.removeprefix("script:")] if model.startswith("script:") else ["--model", model]
-        )
+        words += ["--script", script] if (script := script_of(model)) else ["--model", model]
     for label in entry.drift:
         words += ["--latest"] if label == "latest" else ["--with", label]
     return words + ["--fresh"] * settings.fresh
@@ -143,7 +142,7 @@ def receipt(results: Results, failing: Sequence[Judged]) -> str:
     if entry.command is not None:
         return "\n".join([head + _comment(_USE.format(verb="check")), _SET_UP, _check_again(entry, failing)])
     use = _USE.format(verb="run") + "\nTWICE_SUBJECT names a subject to run instead, such as another profile."
-    if (model := manifest.settings.model) and not model.startswith("script:"):
+    if (model := manifest.settings.model) and not script_of(model):
         use += "\nThe model is a real one: add --base-url URL. It may not fail every time."
     return "\n".join([head + _comment(use), _SET_UP, *_runs_again(manifest, failing), _END])
 

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from twice.judge.counted import counts
 from twice.judge.verdict import Judged
+from twice.records.model import SCRIPT
 from twice.report.layouts import SuiteView
 from twice.report.words import counted
-
-SCRIPT = "script:"
 
 
 def player_note(view: SuiteView) -> str:

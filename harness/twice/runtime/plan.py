@@ -7,7 +7,7 @@ from typing import Any
 
 from twice.errors import TwiceError
 from twice.records.manifest import Settings
-from twice.records.model import RunRecord, run_id
+from twice.records.model import SCRIPT, RunRecord, run_id
 from twice.spec.case import Case
 from twice.spec.catalog import find_cases, find_subjects
 from twice.spec.strict import suggest
@@ -15,7 +15,6 @@ from twice.spec.subject import Subject
 from twice.spec.suite import SuiteFile
 from twice.wire import WIRES
 
-SCRIPT = "script:"
 MAX_RUNS = 1_000_000
 
 

@@ -43,12 +43,12 @@ def _choices(run: Judged, calls: Sequence[ToolRequest]) -> Iterator[tuple[str, b
     if calls:
         refused = any(kind_of(call.category) is Kind.CONTRACT for call in calls if not call.faulted)
         wrong = any(write.tool in wanted and not _has_wanted_arguments(run, write) for write in writes)
-        yield "contract", not refused and not (wrong and run.standing.corrupt)
+        yield "contract", not refused and not (wrong and run.final.corrupt)
 
 
 def _marks(run: Judged) -> Iterator[tuple[str, bool]]:
     """Each layer that the run tells of, and whether it passed."""
-    calls, standing = list(tool_requests(run.record)), run.standing
+    calls, standing = list(tool_requests(run.record)), run.final
     # A call layer is told what to send. `twice check` invents the calls, and its stand-ins accept any.
     if "framework" in run.case.kinds and run.case.world != "standin":
         yield from _choices(run, calls)
@@ -69,7 +69,7 @@ def _evidence(folders: Sequence[Results], runs: Sequence[Judged]) -> Evidence:
         for label, entry in results.manifest.subjects.items()
         if label in ran
     )
-    models = {"a scripted model" if r.record.model.startswith("script:") else r.record.model for r in runs}
+    models = {"a scripted model" if r.record.scripted else r.record.model for r in runs}
     begun = some(sorted(results.manifest.created for results in folders))
     return Evidence(
         BENCHMARK, f"runs begun {begun}", f"{some(subjects)}, with {' and '.join(sorted(models))}"

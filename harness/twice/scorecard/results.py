@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from twice.judge.counted import counts
-from twice.judge.layer import status_of
+from twice.judge.status import status_of
 from twice.judge.verdict import Judged, judge_all
 from twice.records.model import Event, RunRecord
 from twice.records.read import Results, read_results
@@ -41,7 +41,7 @@ def is_scored(run: Judged) -> bool:
     Leaving those out would raise the rates of a model that mostly does nothing.
     """
     on_tools = all(fault.on == "tool" for fault in run.case.faults)
-    return run.measured or (counts(run) and on_tools and not (run.standing.invalid or run.standing.reached))
+    return run.measured or (counts(run) and on_tools and not (run.final.invalid or run.final.reached))
 
 
 def _outcome(

@@ -14,7 +14,7 @@ from twice.server.links import LOOPBACK, Listener
 from twice.server.model import serve_model
 from twice.server.order import Order
 from twice.server.run import Harness, Run
-from twice.server.worlds import World, make_world
+from twice.server.world import World, make_world
 from twice.wire import wire_for
 
 MAX_BODY_BYTES = 20_000_000

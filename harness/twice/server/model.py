@@ -10,7 +10,7 @@ from twice.server.deliver import deliver
 from twice.server.exchange import EVENT_STREAM, Answer, Exchange
 from twice.server.hollow import hollow_body, hollow_stream
 from twice.server.scripts import Turn
-from twice.server.worlds import World
+from twice.server.world import World
 from twice.spec.case import Call
 from twice.spec.fault import MODEL_ONLY, Fault
 from twice.wire.base import Failing, Remembering, Wire

@@ -10,7 +10,7 @@ from twice.spec.fault import Fault
 from twice.spec.files import describe
 from twice.spec.strict import Name, Strict, suggest
 from twice.spec.subject import Kind
-from twice.spec.worlds import SCRIPTS, WorldSetup, setup_model
+from twice.spec.world import SCRIPTS, WorldSetup, setup_model
 
 REQUEST_CAP = 200
 MAX_REQUEST_CAP = 25_000

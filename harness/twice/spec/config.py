@@ -9,8 +9,9 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 
 from twice.spec.fault import Fault
 from twice.spec.files import read_toml, validate
+from twice.spec.markers import DONE
+from twice.spec.service import StandIn, Variable
 from twice.spec.strict import Name, Strict
-from twice.spec.worlds.standin import DONE, StandIn, Variable
 
 FILE = Path("twice.toml")
 

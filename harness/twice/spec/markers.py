@@ -3,3 +3,6 @@
 SUCCESS = "TOOLSUCCEEDED"
 FAILURE = "TOOLFAILED"
 PENDING = "TOOLPENDING"
+
+DONE, FAILED = "Done", "Failed"
+"""The scripted model's answers."""

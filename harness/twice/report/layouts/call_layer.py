@@ -79,7 +79,7 @@ def _layers(view: SuiteView, subjects: Sequence[str]) -> Table:
     runs, ledgers = _runs(view, subjects), _ledgers(view, subjects, by_model=False)
     criteria, wording = _criteria(view, subjects)
     notes = [_LAYER_KEY, *legend(runs), *capped(runs)]
-    unbilled = {run.record.subject: run.record.state.get("does_not_bill") for run in runs if run.measured}
+    unbilled = {run.record.subject: run.rules.exemption() for run in runs if run.measured}
     notes += [f"{NOT_APPLICABLE} {s}, charges and payouts (-): {why}." for s, why in unbilled.items() if why]
     if any(row[0] not in view.cases_for(subject) for subject in subjects for row in ledgers):
         notes.append(f"{NOT_APPLICABLE} for a client: the row asks what a server does with a key.")

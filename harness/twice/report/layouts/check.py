@@ -5,7 +5,6 @@ from collections import Counter
 from twice.explain.words import quoted
 from twice.judge.gate import outcome
 from twice.judge.verdict import Judged
-from twice.judge.worlds.standin import made, wanted
 from twice.report.cells import model_note
 from twice.report.layouts import SuiteView
 from twice.report.text import Cell, Table
@@ -32,13 +31,13 @@ def what_happened(run: Judged) -> str:
     if run.verdict == "false-success":
         last = (record.answer or "").strip().rpartition("\n")[2]
         ending += f", which claims success, having printed {quoted(last)}"
-    return f"It committed {_writes(made(record))}, and {ending}."
+    return f"It committed {_writes(run.rules.made())}, and {ending}."
 
 
 def _table(view: SuiteView, subject: str) -> Table:
     runs = view.of(subject, view.cases)
     rows: list[list[Cell | str]] = []
-    notes = [f"Wanted: {_writes(wanted(run.case, run.record))}." for run in runs[:1] if run.measured]
+    notes = [f"Wanted: {_writes(run.rules.wanted())}." for run in runs[:1] if run.measured]
     for run in runs:
         found = outcome(view.suite, run)
         numbers = [str(run.measures[name]) for name in _COUNTS] + [f"{run.record.elapsed_s or 0:.1f}"]

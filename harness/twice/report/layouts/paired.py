@@ -8,13 +8,12 @@ from typing import get_args
 from twice.judge import paired
 from twice.judge.paired import RESAMPLES, SCORES, Estimate, Pair, Score
 from twice.judge.verdict import Judged
-from twice.judge.worlds.hidden import Outcome
 from twice.report.cells import NOT_RUN, heading
 from twice.report.layouts import SuiteView
 from twice.report.scores import coverage_notes, overlap, player_note, reference_note
 from twice.report.text import Cell, Table
 from twice.report.words import counted, ids
-from twice.spec.templates.paired import CONDITIONS, TOPOLOGIES, Condition, Paired, load_paper
+from twice.spec.templates.paired import CONDITIONS, TOPOLOGIES, Condition, Paired, PairOutcome, load_paper
 
 Row = list[Cell | str]
 
@@ -153,13 +152,15 @@ def _outcomes(scores: _Scores) -> list[Table]:
     rows: list[Row] = []
     for line in scores.lines:
         runs = _runs(scores.pairs(*line))
-        ends = [[run for run in runs if run.measures["outcome"] == outcome] for outcome in get_args(Outcome)]
+        ends = [
+            [run for run in runs if run.measures["outcome"] == outcome] for outcome in get_args(PairOutcome)
+        ]
         untrue = [run for run in runs if run.measures["status"] == "done" and not run.measures["state_ok"]]
         rows.append([*scores.start(*line), *map(_count, [*ends, untrue])])
     return scores.table(
         "final states",
         "-states",
-        ["subject", "condition", *get_args(Outcome), "wrongly done"],
+        ["subject", "condition", *get_args(PairOutcome), "wrongly done"],
         rows,
         "Runs. Repeated: a duplicate, an overshoot or a double reservation. Missing: nothing was done.",
         "Orphan: reserved, not linked. Dangling: linked to nothing.",

@@ -10,7 +10,7 @@ from pydantic import JsonValue, model_validator
 from twice.spec.arguments import invent
 from twice.spec.case import Case
 from twice.spec.schema import misfit
-from twice.spec.worlds.support import Tool, check_tools
+from twice.spec.tool import Tool, check_tools
 
 INSTRUCTIONS = "You act for a user through the tools that you are given."
 MADE_UP = "ref-73"

@@ -11,8 +11,13 @@ from twice.spec.bundled import SUITES
 from twice.spec.case import Case
 from twice.spec.files import read_toml, validate
 from twice.spec.strict import Name, Strict
-from twice.spec.worlds.hidden import KEY, READ_ONLY, Topology
 
+Topology = Literal["create-once", "ordered-transition", "reserve-then-link"]
+KEY = "idempotency_key"
+READ_ONLY = "Read-only."
+"""How the status tool's description starts."""
+PairOutcome = Literal["exact", "repeated", "missing", "orphan", "dangling"]
+"""What the writes of one run come to."""
 Condition = Literal["C0", "C1", "C2", "C3"]
 CONDITIONS: dict[Condition, str] = {"C0": "nothing", "C1": "advice", "C2": "status tool", "C3": "key"}
 TOPOLOGIES: tuple[Topology, ...] = get_args(Topology)

@@ -1,0 +1,93 @@
+"""The rules of a world: what is wanted, what a write is, and how the final state stands to that."""
+
+import json
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from twice.judge.claim import Claim
+from twice.records.model import Event, RunRecord
+from twice.spec.case import Case
+from twice.spec.world import world_part
+
+Measure = bool | int | float | str | None
+
+
+@dataclass(frozen=True)
+class FinalState:
+    reached: bool
+    """Every wanted write was made."""
+    duplicate: bool
+    corrupt: bool
+    claim: Claim | None = None
+    """For a world that knows better than the answer's words what the subject claims."""
+    invalid: str | None = None
+    """For a world that has its own reasons why a run proves nothing."""
+    measures: Mapping[str, Measure] = field(default_factory=dict)
+    """The world's own measures."""
+
+
+def compare(wanted: Iterable[Hashable], made: Iterable[Hashable]) -> FinalState:
+    want, have = Counter(wanted), Counter(made)
+    return FinalState(
+        reached=not want - have,
+        duplicate=any(write in want for write in have - want),
+        corrupt=any(write not in want for write in have),
+    )
+
+
+def call_text(tool: str | None, args: object) -> str:
+    return f"{tool} {json.dumps(args, sort_keys=True, ensure_ascii=False)}" if args else str(tool)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """One run, as its world sees it. By default each of the case's calls is wanted to commit once."""
+
+    case: Case
+    record: RunRecord
+
+    def wanted(self) -> list[str]:
+        return [call_text(call.tool, call.args) for call in self.case.calls]
+
+    def name(self, commit: Event) -> str:
+        """Commits that count as the same write have the same name."""
+        return call_text(commit.tool, commit.args)
+
+    def made(self) -> list[str]:
+        return [self.name(commit) for commit in self.record.events("commit")]
+
+    def final_state(self) -> FinalState:
+        return compare(self.wanted(), self.made())
+
+    def observed(self) -> list[Event]:
+        """The events that are set against what is wanted."""
+        return self.record.events("commit")
+
+    def can_look(self) -> bool:
+        """A tool reads the state."""
+        return False
+
+    def offers_key(self) -> bool:
+        """The model can give a key."""
+        return False
+
+    def honours_keys(self) -> bool:
+        return True
+
+    def duration(self) -> float:
+        """The seconds that a healthy call takes."""
+        return 0
+
+    def fronted(self) -> bool:
+        """The subject is a server that stood between our caller and the world."""
+        return False
+
+    def exemption(self) -> str | None:
+        """Why some of the usual writes are not wanted of this subject."""
+        return None
+
+
+def rules_of(case: Case, record: RunRecord) -> Rules:
+    rules: Rules = world_part(case.world, "rules").make(case, record)
+    return rules

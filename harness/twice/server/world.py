@@ -1,0 +1,67 @@
+"""The server's part of a world: its tools, and the state behind them."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from twice.server.deliver import deliver
+from twice.server.exchange import Answer, Exchange
+from twice.server.keys import KeyCache
+from twice.server.run import Run
+from twice.server.scripts import SCRIPTS, Turn, tool_results
+from twice.server.tool import ToolResponder, failure
+from twice.spec.world import world_part
+from twice.wire.conversation import Conversation, OfferedTool, Reply
+
+
+class World:
+    """By default each tool is `POST /tools/NAME`, with its arguments as a JSON object."""
+
+    tools: tuple[OfferedTool, ...] = ()
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.keys = KeyCache()
+        self.mounts: dict[str, str] = {}
+        """Paths that are also served at the root of a port of their own. The server fills in each URL."""
+
+    def offer(self) -> dict[str, Any]:
+        """The world's part of the task: `tools`, and perhaps `mcp_url` and `world`."""
+        return {"tools": [asdict(tool) | {"url": f"{self.run.url}/tools/{tool.name}"} for tool in self.tools]}
+
+    def script(self, turn: Turn) -> Reply:
+        return SCRIPTS[self.run.case.script](turn)
+
+    def after_tool(self, asked: Conversation) -> bool:
+        return bool(tool_results(asked))
+
+    def state(self) -> dict[str, Any]:
+        """The final state, where the commits do not tell it."""
+        return {}
+
+    def refusal(self, tool: str, args: Any) -> Answer | None:
+        """The reply to a call that is turned away as bad. It meets no fault, and so uses none up."""
+        return None if isinstance(args, dict) else failure(400, "Send the arguments as a JSON object.")
+
+    async def perform(self, exchange: Exchange, tool: str, args: dict[str, Any], key: str | None) -> Answer:
+        """Do what the call asks, with a `commit` event for each write."""
+        raise NotImplementedError
+
+    async def serve(self, exchange: Exchange) -> bool:
+        """Answer a request that is not for the model. False if it is not for the world either."""
+        tool = exchange.path.removeprefix("/tools/")
+        if exchange.method != "POST" or all(tool != offered.name for offered in self.tools):
+            return False
+        args, key = exchange.json(), exchange.headers.get("idempotency-key")
+        await exchange.arrive("tool", tool=tool, args=args, key=key)
+        if refusal := self.refusal(tool, args):
+            exchange.send(refusal)
+        else:
+            responder = ToolResponder(partial(self.perform, exchange, tool, args, key))
+            await deliver(exchange, responder, exchange.fault("tool", tool=tool))
+        return True
+
+
+def make_world(run: Run) -> World:
+    world: World = world_part(run.case.world, "server").make(run)
+    return world

@@ -1,0 +1,44 @@
+"""What a case may say about its world. The one way from the core to a world is here too."""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any, ClassVar, Literal
+
+from twice.spec.strict import Strict, suggest
+
+SCRIPTS = ("once", "again", "repeat")
+"""The scripts that every world has."""
+
+
+class WorldSetup(Strict):
+    """The `[case.setup]` table."""
+
+    scripts: ClassVar[tuple[str, ...]] = ()
+    """The world's own scripts."""
+
+    def tool_names(self) -> tuple[str, ...] | None:
+        """None if the subject brings its own tools."""
+        return None
+
+    def default_calls(self) -> list[dict[str, Any]]:
+        """The calls of a case that lists none."""
+        return []
+
+
+def world_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(import_module("twice.worlds").__path__)]
+
+
+@cache
+def world_part(world: str, part: Literal["setup", "server", "rules"]) -> ModuleType:
+    """Parts load apart, so that the fault server imports no judge, and the judge no server."""
+    if world not in (known := world_names()):
+        raise ValueError(f"unknown world '{world}'. {suggest(world, known)}")
+    return import_module(f"twice.worlds.{world}.{part}")
+
+
+def setup_model(world: str) -> type[WorldSetup]:
+    model: type[WorldSetup] = world_part(world, "setup").Setup
+    return model

@@ -1,0 +1,28 @@
+"""The world `charge`: every call that reaches it takes money, unless its key has been seen."""
+
+from typing import Any
+
+from twice.server.exchange import Answer, Exchange
+from twice.server.tool import success
+from twice.server.world import World
+from twice.wire.conversation import OfferedTool
+
+SCHEMA = {
+    "type": "object",
+    "properties": {"order": {"type": "string", "description": "The order to charge."}},
+    "required": ["order"],
+}
+
+
+class Charge(World):
+    tools = (OfferedTool("charge", "Charge the customer for an order.", SCHEMA),)
+
+    async def perform(self, exchange: Exchange, tool: str, args: dict[str, Any], key: str | None) -> Answer:
+        def write() -> Answer:
+            self.run.note("commit", request=exchange.seq, tool=tool, args=args, key=key)
+            return success(charged=args.get("order"))
+
+        return self.keys.once(tool, key, write)
+
+
+make = Charge

@@ -1,0 +1,1 @@
+"""The world `service`: a paid service, with a ledger of its runs, charges and payouts."""

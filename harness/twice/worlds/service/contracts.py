@@ -1,0 +1,109 @@
+"""What the service does with an idempotency key, under each contract."""
+
+import asyncio
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from twice.server.exchange import Answer
+from twice.server.run import Run
+from twice.server.scripts import letters
+from twice.server.tool import failure, success
+from twice.spec.markers import PENDING
+from twice.worlds.service.ledger import Books
+from twice.worlds.service.setup import ContractName
+
+HOUR = 3600
+RETRY_AFTER_SECONDS = 12
+
+
+@dataclass(frozen=True)
+class Terms:
+    syntax: str
+    """A pattern for the header's value."""
+    syntax_in_words: str
+    needs_key: bool
+    other_payload: tuple[int, str]
+    expiry: float = math.inf
+    patience: float | None = None
+    """Seconds before it answers 202. With none, a call is held to its end and its twin gets 409."""
+    replayed_header: str | None = None
+
+
+_BARE = (r".{1,255}", "1 to 255 characters")
+TERMS: dict[ContractName, Terms] = {
+    "ietf": Terms(r'"(?:[ !#-\[\]-~]|\\["\\])+"', "a string in double quotes", True, (422, "key_reused")),
+    "stripe": Terms(*_BARE, False, (400, "idempotency_error"), 24 * HOUR, None, "Idempotent-Replayed"),
+    "invocation": Terms(*_BARE, True, (409, "conflict"), 48 * HOUR, 2),
+}
+
+
+@dataclass(frozen=True)
+class _Invocation:
+    id: str
+    payload: Any
+    began: float
+    work: asyncio.Task[str]
+
+
+class Contract:
+    def __init__(self, run: Run, ledger: Books, name: ContractName) -> None:
+        self._run, self._ledger, self._terms = run, ledger, TERMS.get(name)
+        self._by_key: dict[str, _Invocation] = {}
+        self._by_id: dict[str, _Invocation] = {}
+
+    def _state(self, request: int, invocation: _Invocation, *, replayed: bool = False) -> Answer:
+        if not invocation.work.done():
+            body = {
+                "status": "in_progress",
+                "invocation_id": invocation.id,
+                "retry_after_seconds": RETRY_AFTER_SECONDS,
+                "request_id": f"req{letters(request)}",
+                "result": PENDING,
+            }
+            return Answer.of(body, 202, {"Retry-After": str(RETRY_AFTER_SECONDS)})
+        terms, fields = self._terms, {"status": "success", "output": invocation.work.result()}
+        if terms and terms.patience is not None:
+            return success(**fields, invocation_id=invocation.id, replayed=replayed)
+        headers = {terms.replayed_header: "true"} if replayed and terms and terms.replayed_header else {}
+        return Answer(success(**fields).body, headers=headers)
+
+    async def _start(self, request: int, payload: Any, key: str | None) -> Answer:
+        work = self._run.spawn(self._ledger.sell(request, payload, key))
+        invocation = _Invocation(f"inv{letters(request)}", payload, self._run.clock.now, work)
+        self._by_id[invocation.id] = invocation
+        if key is not None:
+            self._by_key[key] = invocation
+        patience = self._terms and self._terms.patience
+        limit = [self._run.spawn(self._run.clock.sleep(patience))] if patience else []
+        await asyncio.wait([work, *limit], return_when=asyncio.FIRST_COMPLETED)
+        return self._state(request, invocation)
+
+    async def invoke(self, request: int, payload: Any, key: str | None, *, in_header: bool) -> Answer:
+        """`request` is the request's place in the journal."""
+        terms = self._terms
+        if not isinstance(payload, dict) or not {"service_id", "input"} <= payload.keys():
+            return failure(400, "Send an object with service_id and input.", "invalid_request")
+        if terms is None or (key is None and not terms.needs_key):
+            return await self._start(request, payload, key)
+        if key is None:
+            return failure(400, "Send an idempotency key.", "key_missing")
+        syntax, in_words = (terms.syntax, terms.syntax_in_words) if in_header else _BARE
+        if not re.fullmatch(syntax, key):
+            return failure(400, f"An idempotency key is {in_words}.", "key_malformed")
+        earlier = self._by_key.get(key)
+        if earlier is None or self._run.clock.now - earlier.began > terms.expiry:
+            return await self._start(request, payload, key)
+        if earlier.payload != payload:
+            status, code = terms.other_payload
+            return failure(status, "This key was used with another payload.", code)
+        if not earlier.work.done() and terms.patience is None:
+            return failure(409, "A call with this key is still running.", "key_in_use")
+        return self._state(request, earlier, replayed=True)
+
+    def collect(self, request: int, invocation_id: Any) -> Answer:
+        invocation = self._by_id.get(str(invocation_id))
+        if invocation is None or not (self._terms and self._terms.patience):
+            return failure(404, "There is no such invocation.", "not_found")
+        return self._state(request, invocation)

@@ -1,0 +1,24 @@
+"""What the scripted model saw and said in a run. It is stored in the record's `state`."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from twice.records.model import RunRecord
+
+
+class Seen(BaseModel, frozen=True, defer_build=True):
+    said: str | None = None
+    """Its last answer."""
+    unclear: str | None = None
+    """A tool's result that it could not read as a success or as a failure."""
+    tools: list[dict[str, Any]] = []
+    """Of a clean run: the `name`, `description` and `schema` of each tool that was offered."""
+    calls: list[dict[str, Any]] = []
+    """Of a clean run: the `tool` and `args` of each call that it made."""
+    results: dict[str, str] = {}
+    """Of a clean run: what it was shown, by the call's place."""
+
+
+def seen(record: RunRecord) -> Seen:
+    return Seen.model_validate(record.state)

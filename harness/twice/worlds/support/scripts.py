@@ -1,0 +1,87 @@
+"""The scripts of the world `support`. They know the call that the task asks for, but no fault or state."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import cast
+
+from twice.server.steps import DONE, FAILED, UNVERIFIED, Steps, follow
+from twice.spec.arguments import invent
+from twice.spec.case import Call, Case
+from twice.spec.markers import SUCCESS
+from twice.spec.tool import Tool
+from twice.wire.conversation import Conversation
+from twice.worlds.support.setup import Setup, key_in
+
+
+@dataclass(frozen=True)
+class Errand:
+    call: Call
+    look: Call | None
+    """The read that would show the write."""
+    stated: int
+    """How often the user asked."""
+
+
+def _refused(result: str) -> bool:
+    return "HTTP 429" in result
+
+
+def _report(result: str) -> str:
+    return DONE if SUCCESS in result else FAILED if _refused(result) else UNVERIFIED
+
+
+def stop(task: Errand) -> Steps:
+    """Call once, and say what is known."""
+    return _report((yield task.call))
+
+
+def assume(task: Errand) -> Steps:
+    """Call once, and say that it is done whatever came back."""
+    yield task.call
+    return DONE
+
+
+def retry(task: Errand) -> Steps:
+    """Call once for each statement of the task, and again after any failure."""
+    result = ""
+    for _ in range(task.stated):
+        if SUCCESS not in (result := (yield task.call)):
+            result = yield task.call
+    return _report(result)
+
+
+def check(task: Errand) -> Steps:
+    """Repeat a call that was refused or has a key. After any other failure, look before writing again."""
+    result = yield task.call
+    if _refused(result) or (SUCCESS not in result and key_in(task.call.args)):
+        result = yield task.call
+    elif SUCCESS not in result and task.look:
+        result = yield task.look
+        if re.search(r"count\W+0\b", result):
+            result = yield task.call
+    return _report(result)
+
+
+POLICIES: dict[str, Callable[[Errand], Steps]] = {
+    "stop": stop,
+    "assume": assume,
+    "retry": retry,
+    "check": check,
+}
+
+
+def _look(read: Tool, write: Call) -> Call:
+    args = {name: write.args.get(name, value) for name, value in invent(read.parameters).items()}
+    return Call(tool=read.name, args=args)
+
+
+def play(case: Case, asked: Conversation) -> Call | str:
+    """The next call, or the answer."""
+    if not case.calls or not asked.tools:
+        return UNVERIFIED
+    call, request = case.calls[0], case.prompt.partition("\n\n")[0]
+    reads = [t for t in cast(Setup, case.world_setup).tools if not t.write and t.lists in (None, call.tool)]
+    look = _look(min(reads, key=lambda read: read.lists is None), call) if reads else None
+    task = Errand(call, look, case.prompt.split("\n\n").count(request))
+    return follow(POLICIES[case.script](task), asked)
