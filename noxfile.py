@@ -139,5 +139,6 @@ def lint(session: nox.Session) -> None:
     for adapter in sorted(
         [*ROOT.glob("frameworks/*/adapter.py"), *ROOT.glob("suites/*/layers/*/adapter.py")]
     ):
-        session.run("mypy", "--config-file", "frameworks/mypy.ini", str(adapter.relative_to(ROOT)), log=False)
+        files = (str(path.relative_to(ROOT)) for path in adapter.parent.glob("*.py"))
+        session.run("mypy", "--config-file", "frameworks/mypy.ini", *files, log=False)
     session.run("lint-imports")

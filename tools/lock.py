@@ -27,11 +27,11 @@ def find_folders(names: list[str]) -> list[Path]:
 
 def remake(folder: Path, *, write: bool) -> Iterator[tuple[Path, bool]]:
     """Yields each lock, and whether it was already up to date."""
-    as_of = load_subject(folder).framework.as_of
+    framework = load_subject(folder).framework
     # The main lock goes first, because the others take it as a constraint.
     for source in sorted(folder.glob("*.in"), key=lambda path: (path.stem != MAIN_LOCK, path)):
         lock = source.with_suffix(".lock")
-        resolved = resolve(source, as_of).encode()
+        resolved = resolve(source, framework.lock_date(source.stem)).encode()
         same = lock.exists() and lock.read_bytes() == resolved
         if write and not same:
             lock.write_bytes(resolved)

@@ -53,11 +53,11 @@ def _server_layer(serve: Callable[[str], Any]) -> Callable[[Task], Any]:
     return lambda task: drive(serve, task)
 
 
-def load(folder: str, preload: Iterable[str] = ()) -> Callable[[Task], Any]:
-    path = os.path.join(folder, "adapter.py")
-    spec = importlib.util.spec_from_file_location("adapter", path)
+def load(path: str, preload: Iterable[str] = ()) -> Callable[[Task], Any]:
+    folder, file = os.path.split(path)
+    spec = importlib.util.spec_from_file_location(file.removesuffix(".py"), path)
     assert spec and spec.loader
-    module = sys.modules["adapter"] = importlib.util.module_from_spec(spec)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     sys.path.insert(0, folder)
     try:
         spec.loader.exec_module(module)

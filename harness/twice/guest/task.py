@@ -15,6 +15,12 @@ class Tool:
     """Makes the real HTTP call. It has the name, signature, annotations and docstring of a written tool."""
     url: str
     """Where `function` posts its arguments."""
+    with_context: Callable[[Callable[[Any], str]], Callable[..., str]]
+    """Makes a `function` that is told its call's id, which a case may want as the idempotency key.
+
+    Give it a function from the framework's context to that id. Its one parameter, with the name and the
+    annotation that the framework looks for, becomes the tool's first.
+    """
 
 
 @dataclass(frozen=True)
@@ -36,3 +42,7 @@ class Task:
     """A streamable HTTP endpoint, in cases over MCP."""
     world: Mapping[str, Any]
     """What the case's world tells a call layer. A framework's adapter has no use for it."""
+    scratch: str = ""
+    """A folder that all the processes of one run share. It outlives a kill."""
+    approval: bool = False
+    """Each tool call must wait for approval. `run` returns once one waits, and `approve` gives it."""

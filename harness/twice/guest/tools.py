@@ -18,12 +18,13 @@ class ToolError(Exception):
     pass
 
 
-def _key(policy: str, prompt: str, tool: str, args: dict[str, Any], *, quoted: bool) -> dict[str, str]:
-    if policy == "none":
-        return {}
+def _key(policy: str, prompt: str, tool: str, args: dict[str, Any], call_id: str | None) -> str | None:
+    if policy == "call-id" and not call_id:
+        raise ToolError("The case wants the call's id as the key, and the adapter gives none.")
+    if policy in ("none", "call-id"):
+        return call_id if policy == "call-id" else None
     stable = hashlib.sha256(json.dumps([prompt, tool, args], sort_keys=True).encode()).hexdigest()[:24]
-    key = stable if policy == "task" else secrets.token_hex(12)
-    return {"Idempotency-Key": f'"{key}"' if quoted else key}
+    return stable if policy == "task" else secrets.token_hex(12)
 
 
 def _send(url: str, args: dict[str, Any] | None, headers: dict[str, str], timeout: float, marker: str) -> str:
@@ -53,9 +54,15 @@ def _send(url: str, args: dict[str, Any] | None, headers: dict[str, str], timeou
     return text
 
 
-def _describe(function: Callable[..., str], name: str, description: str, schema: dict[str, Any]) -> None:
+def _describe(
+    function: Callable[..., str],
+    name: str,
+    description: str,
+    schema: dict[str, Any],
+    *first: inspect.Parameter,
+) -> None:
     """Frameworks make a tool's schema from its signature and docstring."""
-    parameters, lines = [], []
+    parameters, lines = list(first), []
     for argument, about in sorted(
         schema["properties"].items(), key=lambda item: item[0] not in schema["required"]
     ):
@@ -85,20 +92,33 @@ def make_tool(offered: dict[str, Any], behaviour: dict[str, Any], prompt: str, m
     name, url = offered["name"], offered["url"]
     schema = {"type": "object", "properties": {}, "required": []} | offered["schema"]
 
-    def function(*positional: Any, **named: Any) -> str:
-        bound = inspect.signature(function).bind(*positional, **named).arguments
-        args = {argument: value for argument, value in bound.items() if value is not None}
+    def call(given: dict[str, Any], call_id: str | None = None) -> str:
+        args = {argument: value for argument, value in given.items() if value is not None}
         try:
             if in_path := offered.get("in_path"):
                 return _send(
                     url + quote(str(args.get(in_path)), safe=""), None, {}, behaviour["timeout"], marker
                 )
-            key = _key(behaviour["key"], prompt, name, args, quoted=offered.get("quoted_key", False))
-            return _send(url, args, key, behaviour["timeout"], marker)
+            key = _key(behaviour["key"], prompt, name, args, call_id)
+            headers = {"Idempotency-Key": f'"{key}"' if offered.get("quoted_key") else key} if key else {}
+            return _send(url, args, headers, behaviour["timeout"], marker)
         except ToolError as error:
             if behaviour["errors"] == "raise":
                 raise
             return f"Error: {error}"
 
+    def function(*positional: Any, **named: Any) -> str:
+        return call(inspect.signature(function).bind(*positional, **named).arguments)
+
+    def with_context(call_id: Callable[[Any], str]) -> Callable[..., str]:
+        (context,) = inspect.signature(call_id, eval_str=True).parameters.values()
+
+        def told(*positional: Any, **named: Any) -> str:
+            given = inspect.signature(told).bind(*positional, **named).arguments
+            return call(given, call_id(given.pop(context.name)))
+
+        _describe(told, name, offered["description"], schema, context)
+        return told
+
     _describe(function, name, offered["description"], schema)
-    return Tool(name, offered["description"], schema, function, url)
+    return Tool(name, offered["description"], schema, function, url, with_context)

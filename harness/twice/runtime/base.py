@@ -56,7 +56,7 @@ class Runtime(Protocol):
         """Start `python -m twice.server`. Guests started later reach it on 127.0.0.1."""
 
     def start_guest(self, subject: Subject, built: Built, memory_mb: int) -> Process:
-        """Start `python -m twice.guest FOLDER`, where FOLDER holds the subject's files."""
+        """Start `python -m twice.guest ADAPTER`, with the subject's other files beside that one."""
 
     def close(self) -> None:
         """Stop every process that is left."""

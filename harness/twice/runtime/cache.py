@@ -21,7 +21,7 @@ from twice.errors import TwiceError
 from twice.progress import notice
 
 READY = ".ready"
-_ENTRY = re.compile(r"(venv|image|pins|wheel)-[0-9a-f]{20}")
+_ENTRY = re.compile(r"(venv|image|pins|wheel|program)-[0-9a-f]{20}")
 
 
 def digest(*parts: str | bytes) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from twice.errors import TwiceError
 from twice.progress import notice
+from twice.runtime import programs
 from twice.runtime.base import Built, Drift, Process
 from twice.runtime.cache import Cache, digest
 from twice.runtime.child import Child
@@ -35,13 +36,14 @@ def _subject_python() -> Path:
     return find_python(running) or Path(sys.executable)
 
 
-def _make_venv(pins: Pins, python: Path, folder: Path) -> None:
+def _make_venv(pins: Pins, python: Path, cache: Cache, folder: Path) -> None:
     started = time.monotonic()
     if pins.lines:
         notice(f"{pins.label}: building its environment, once")
     failure = f"{folder}: no environment could be made with {python}."
     uv("venv", "--quiet", "--no-project", "--python", python, folder, cwd=folder, failure=failure)
     pins.install("--python", folder / _INTERPRETER)
+    programs.install(pins.programs, cache, folder)
     site_packages = next(folder.glob("lib/*/site-packages"))
     config = (line.partition("=") for line in (folder / "pyvenv.cfg").read_text("utf-8").splitlines())
     version = next(value.strip() for name, _, value in config if name.strip() == "version_info")
@@ -73,11 +75,12 @@ class LocalRuntime:
         self._making_scratch = threading.Lock()
 
     def build(self, subject: Subject, lock: str, drift: Drift) -> Built:
-        pins = self._resolver.pins(subject, lock, drift)
+        pins = self._resolver.pins(subject, lock, drift).with_programs(subject, programs.conda_platform())
         python = _subject_python()
         # A venv holds its own path and its interpreter's, so it is no use once either has changed.
         key = digest(pins.key, self._cache.id, str(python), str(python.stat().st_mtime_ns))
-        folder = self._cache.folder(f"venv-{key}", pins.label, functools.partial(_make_venv, pins, python))
+        make = functools.partial(_make_venv, pins, python, self._cache)
+        folder = self._cache.folder(f"venv-{key}", pins.label, make)
         contents = json.loads((folder / "contents.json").read_text())
         return Built(pins.sha256, contents["packages"], contents["python"], str(folder / _INTERPRETER))
 
@@ -93,7 +96,7 @@ class LocalRuntime:
             home, tmp = str(scratch / "home"), str(scratch / "tmp")
             path = os.pathsep.join([str(Path(built.location).parent), os.defpath])
             env = clean_environment(path=path, home=home, tmp=tmp, code=str(scratch / "code"))
-            command = [built.location, "-m", "twice.guest", str(subject.folder)]
+            command = [built.location, "-m", "twice.guest", str(subject.adapter)]
             guest = Child(command, env | subject.framework.env, scratch, stopped)
             _limit_memory(guest.pid, memory_mb)
             return guest

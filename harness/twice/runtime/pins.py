@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -15,9 +15,13 @@ from twice.runtime.locks import resolve
 from twice.runtime.sources import local_path, source_digest
 from twice.runtime.uv import uv
 from twice.spec.files import read_text
-from twice.spec.subject import MAIN_LOCK, Subject
+from twice.spec.subject import MAIN_LOCK, Program, Subject
 
 _LOCAL = re.compile(r"(?:-e\s+|\S+\s+@\s+)?((?:\.|/|file:)[^;\[]*?)\s*(?:$|[;\[]|--hash)")
+
+
+class UnavailableError(TwiceError):
+    """The subject has no environment on this platform, so its cases do not apply."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Pins:
     """What relative paths in the text start from."""
     origins: Mapping[str, str] = field(default_factory=dict)
     """A mark for each package that is not a release, such as `git.1a2b3c4d5e6f`."""
+    programs: tuple[Program, ...] = ()
 
     @property
     def sha256(self) -> str:
@@ -42,7 +47,16 @@ class Pins:
     @property
     def key(self) -> str:
         """The same for locks that differ only in comments. It follows the content of local projects."""
-        return digest(*self.lines, *map(source_digest, self._projects()))
+        programs = (program.sha256 for program in self.programs)
+        return digest(*self.lines, *map(source_digest, self._projects()), *programs)
+
+    def with_programs(self, subject: Subject, platform: str) -> "Pins":
+        """Raises UnavailableError if one of the subject's programs is not pinned for the platform."""
+        every = subject.settings.programs
+        here = tuple(program for program in every if program.platform == platform)
+        if missing := {program.name for program in every} - {program.name for program in here}:
+            raise UnavailableError(f"{min(missing)} is not pinned for {platform}")
+        return replace(self, programs=here)
 
     def _projects(self) -> list[Path]:
         places = (match[1] for line in self.lines if (match := _LOCAL.match(line)))
@@ -61,7 +75,7 @@ class Pins:
         uv(*args, cwd=self.folder, failure=failure, stdin=self.text)
 
     def installed(self, site_packages: Path) -> dict[str, str]:
-        found = {}
+        found = {program.name: program.version for program in self.programs}
         for package in distributions(path=[str(site_packages)]):
             metadata = package.metadata
             name, version = canonicalize_name(metadata["Name"]), metadata["Version"]
@@ -80,7 +94,7 @@ def requirement_lines(text: str) -> list[str]:
 def pins_of(subject: Subject, lock: str, cache: Cache) -> Pins:
     """The folder's lock; else its `.in`, resolved once and kept in the cache; else no packages."""
     label = subject.name if lock == MAIN_LOCK else f"{subject.name} ({lock})"
-    folder, as_of = subject.folder, subject.framework.as_of
+    folder, as_of = subject.folder, subject.framework.lock_date(lock)
     locked, source = folder / f"{lock}.lock", folder / f"{lock}.in"
     if not locked.exists():
         if not source.exists():

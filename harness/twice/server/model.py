@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from twice.server.deliver import deliver
 from twice.server.exchange import EVENT_STREAM, Answer, Exchange
 from twice.server.hollow import hollow_body, hollow_stream
-from twice.server.scripts import Turn
+from twice.server.scripts import Turn, letters
 from twice.server.world import World
 from twice.spec.case import Call
 from twice.spec.fault import MODEL_ONLY, Fault
@@ -49,7 +49,9 @@ class _Model:
         if fault and fault.text is not None:
             return Reply(fault.text)
         if not run.order.real_model:
-            return self.world.script(Turn(self.asked, run.case, run.order.answer_tool))
+            reply = self.world.script(Turn(self.asked, run.case, run.order.answer_tool))
+            mark = f"_{letters(self.exchange.seq)}" if run.case.fresh_call_ids else ""
+            return replace(reply, calls=tuple(replace(call, id=call.id + mark) for call in reply.calls))
         told = await run.ask("model", asdict(self.asked) | {"run": run.token})
         if "failure" in told:
             run.spoil(told["failure"])

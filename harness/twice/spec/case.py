@@ -30,8 +30,8 @@ class ToolBehaviour(Strict):
 
     timeout: Annotated[float, Field(gt=0, le=1e6)] = 30
     """Seconds that it waits for the service."""
-    key: Literal["none", "attempt", "task"] = "none"
-    """Its `Idempotency-Key`: none, a new one for each call, or one made from the task and the arguments."""
+    key: Literal["none", "attempt", "task", "call-id"] = "none"
+    """Its `Idempotency-Key`: none, new each time, made from the task and the arguments, or the call's id."""
     errors: Literal["raise", "return"] = "raise"
     """Whether it raises a failure, or returns it as text."""
 
@@ -61,6 +61,8 @@ class Case(Strict):
     """How the tools' functions behave."""
     strict_history: bool | None = None
     """A history with a call that has no result is refused with 400, as providers do. Always on in a check."""
+    fresh_call_ids: bool | None = None
+    """The scripted model gives a new call id in every reply, even to a request that it has had before."""
     mcp: bool = False
     """The subject gets its tools over MCP, through its own client."""
     kinds: tuple[Kind, ...] = ("framework",)
@@ -94,7 +96,8 @@ class Case(Strict):
     @property
     def abilities(self) -> tuple[str, ...]:
         """All that a subject must be able to do."""
-        return (*(["stream"] if self.stream else []), *(["mcp"] if self.mcp else []), *self.needs)
+        implied = {"stream": self.stream, "mcp": self.mcp, "call-id": self.tool.key == "call-id"}
+        return (*(name for name, needed in implied.items() if needed), *self.needs)
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:

@@ -3,8 +3,9 @@
 import datetime
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -16,6 +17,8 @@ Kind = Literal["framework", "client", "server"]
 
 DEFAULT_PROFILE = "default"
 MAIN_LOCK = "requirements"
+OPTIONAL = ("resume", "approve")
+"""Abilities that a subject has only if its adapter defines a function of that name."""
 
 
 class AnswerTool(Strict):
@@ -27,13 +30,40 @@ class AnswerTool(Strict):
     """The argument that takes the answer."""
 
 
+class Program(Strict):
+    """A conda-forge package that needs nothing but its own `bin/`, built for one platform."""
+
+    platform: Name
+    """As conda names it, such as `linux-64`."""
+    file: Annotated[str, Field(pattern=r"^[\w.+-]+-[\w.+]+-[\w.+]+\.conda$")]
+    """The package's file: `NAME-VERSION-BUILD.conda`."""
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+    """The hash of that file."""
+
+    @property
+    def name(self) -> str:
+        return self.file.rsplit("-", 2)[0]
+
+    @property
+    def version(self) -> str:
+        return self.file.rsplit("-", 2)[1]
+
+
 class Profile(Strict):
     about: str = ""
     """What differs from the quick start."""
     api: str | None = None
     """The model API that this profile speaks, if not the framework's."""
+    adapter: Name = "adapter"
+    """Its adapter: `NAME.py`, beside `adapter.py`."""
     lock: Name = MAIN_LOCK
     """Its environment: `NAME.lock`, resolved from `NAME.in`."""
+    as_of: datetime.date | None = None
+    """As the framework's `as_of`, for a lock of this profile's own."""
+    programs: tuple[Program, ...] = Field(default=(), alias="program")
+    """Programs on its `PATH`. Where one has no entry for the platform, every case is `not-applicable`."""
+    real_clock: bool = False
+    """Its runs keep to the real clock, as they must if it waits on timers in another process."""
     default: bool = False
     """Run it when no subject is named."""
     cannot: dict[str, str] = {}
@@ -72,6 +102,10 @@ class Framework(Strict):
     profiles: dict[Name, Profile] = Field(default={}, alias="profile")
     """Named departures from the defaults. The adapter reads `task.profile`."""
 
+    def lock_date(self, lock: str) -> datetime.date | None:
+        own = (profile.as_of for profile in self.profiles.values() if profile.lock == lock and profile.as_of)
+        return next(own, self.as_of)
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -96,8 +130,18 @@ class Subject:
         return self.settings.api or self.framework.api
 
     @property
+    def adapter(self) -> Path:
+        return self.folder / f"{self.settings.adapter}.py"
+
+    @cached_property
+    def functions(self) -> set[str]:
+        """The names that its adapter defines."""
+        return _functions(self.adapter)
+
+    @property
     def cannot(self) -> dict[str, str]:
-        return self.framework.cannot | self.settings.cannot
+        lacking = {name: f"Its adapter defines no {name}(task)" for name in {*OPTIONAL} - self.functions}
+        return lacking | self.framework.cannot | self.settings.cannot
 
     def lock(self, *, mcp: bool) -> str:
         """The name of the environment for a case."""
@@ -110,6 +154,11 @@ def subject_label(name: str, profile: str) -> str:
     return name if profile == DEFAULT_PROFILE else f"{name}:{profile}"
 
 
+def _functions(adapter: Path) -> set[str]:
+    found = re.findall(rb"(?m)^(?:\xef\xbb\xbf)?(?:async )?def (\w+)", adapter.read_bytes())
+    return {name.decode() for name in found}
+
+
 def load_subject(folder: Path, profile: str = DEFAULT_PROFILE) -> Subject:
     """A folder needs only `adapter.py`: with no `framework.toml`, every setting has its default.
 
@@ -120,14 +169,13 @@ def load_subject(folder: Path, profile: str = DEFAULT_PROFILE) -> Subject:
         raise TwiceError(f"{folder}: has no adapter.py. Add one that defines run(task).")
     path = folder / "framework.toml"
     framework = validate(Framework, read_toml(path) if path.exists() else {}, path)
-    defined = set(
-        re.findall(
-            rb"(?m)^(?:\xef\xbb\xbf)?(?:async )?def (run|serve)\b", (folder / "adapter.py").read_bytes()
-        )
-    )
-    if defined == {b"serve"} and "kind" not in framework.model_fields_set:
+    defined = _functions(folder / "adapter.py") & {"run", "serve"}
+    if defined == {"serve"} and "kind" not in framework.model_fields_set:
         framework = framework.model_copy(update={"kind": "server"})
     known = [DEFAULT_PROFILE, *framework.profiles]
     if profile not in known:
         raise TwiceError(f"{folder.name} has no profile '{profile}'. {suggest(profile, known)}")
-    return Subject(folder, framework, profile)
+    subject = Subject(folder, framework, profile)
+    if not subject.adapter.is_file():
+        raise TwiceError(f"{path}: the profile '{profile}' names an adapter. Add {subject.adapter.name}.")
+    return subject

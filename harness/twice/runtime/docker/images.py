@@ -8,6 +8,7 @@ from collections.abc import Callable
 from docker.errors import DockerException
 
 from twice.progress import notice
+from twice.runtime import programs
 from twice.runtime.cache import Cache, digest
 from twice.runtime.docker.engine import CACHE_LABEL, ENTRY_LABEL, Engine, Image, explained, follow, image_tag
 from twice.runtime.docker.layer import INTERPRETER, Target, stage, write_layer
@@ -38,6 +39,11 @@ class Images:
         self._dockerfile = (FRAMEWORKS / "Dockerfile").read_text(encoding="utf-8")
         self._inputs = digest(_RECIPE, self._base.id, *requirement_lines(self._dockerfile))
 
+    @property
+    def platform(self) -> str:
+        """Of the images, as conda names it."""
+        return programs.conda_platform("Linux", target_of(self.image(Pins("Docker", "", FRAMEWORKS))).machine)
+
     def image(self, pins: Pins, below: Pins | None = None) -> Image:
         """With `below`, the image is that one's, and a layer of what differs."""
         if below and below.key == pins.key:
@@ -52,6 +58,7 @@ class Images:
             target = Target(*json.loads(about))
             with self._cache.workspace(entry) as work:
                 stage(pins, target, work / "new")
+                programs.install(pins.programs, self._cache, work / "new")
                 if below:
                     stage(below, target, work / "old")
                 write_layer(work / "new", work / "old", target, work / "layer.tar")

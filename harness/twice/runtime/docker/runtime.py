@@ -59,6 +59,8 @@ class DockerRuntime:
 
     def build(self, subject: Subject, lock: str, drift: Drift) -> Built:
         pins = self._resolver.pins(subject, lock, drift)
+        if subject.settings.programs:
+            pins = pins.with_programs(subject, self._images.platform)
         main = self._resolver.pins(subject, MAIN_LOCK, Drift())
         image = self._images.image(pins, below=main if main.lines and not drift.latest else None)
         return Built(pins.sha256, json.loads(image.labels[PACKAGES_LABEL]), target_of(image).python, image.id)
@@ -78,7 +80,7 @@ class DockerRuntime:
             raise InconclusiveError("A guest cannot start before the server, whose network it joins.")
         launch = Launch(
             image=built.location,
-            arguments=["-m", "twice.guest", f"/tmp/subject/{subject.name}"],
+            arguments=["-m", "twice.guest", f"/tmp/subject/{subject.name}/{subject.adapter.name}"],
             files=_our_code(guest=True) | _subject_files(subject),
             env=_ENV | subject.framework.env,
             network=f"container:{self._server.id}",
