@@ -1,5 +1,6 @@
 """Comparing a scorecard with an earlier one, like with like."""
 
+import io
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from twice.scorecard.card import FORMAT, Card, Change, Comparison, Outcome
 from twice.scorecard.layers import NOT_MEASURED, TELEMETRY
 from twice.scorecard.options import Options
 from twice.scorecard.score import score
+from twice.spec.files import decoded
 
 
 def read_baseline(path: Path, options: Options) -> Card:
@@ -23,7 +25,8 @@ def read_baseline(path: Path, options: Options) -> Card:
     from pydantic import TypeAdapter, ValidationError
 
     try:
-        saved = json.loads(path.read_bytes())
+        with path.open("rb") as file, decoded(file, path) as text:
+            saved = json.load(text)
         if saved["format"] != FORMAT:
             raise TwiceError(f"{path}: was made with other definitions. Score its telemetry again.")
         card = TypeAdapter(Card).validate_python(saved)
@@ -40,9 +43,13 @@ def _is_saved_card(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        # PowerShell saves redirected output as UTF-16.
-        start = file.read(4096).replace(b"\0", b"").lstrip(b"\xff\xfe\xef\xbb\xbf \r\n\t")
-    return start.startswith(b"{") and any(key in start for key in (b'"gate_failures"', b'"ambiguous_writes"'))
+        head = io.BytesIO(file.read(4096))
+    try:
+        with decoded(head, path, code_pages=()) as text:
+            start = text.read(1000).lstrip()
+    except TwiceError:
+        return False
+    return start.startswith("{") and any(key in start for key in ('"gate_failures"', '"ambiguous_writes"'))
 
 
 def compare(card: Card, baseline: Card) -> Comparison:

@@ -1,19 +1,56 @@
 """Reading a hand-written TOML file into a model, with one clear error when that fails."""
 
-import codecs
+import io
 import re
 import tomllib
 import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TextIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from twice.errors import TwiceError
+from twice.progress import notice
 
 MAX_FILE_BYTES = 5_000_000
 
 Model = TypeVar("Model", bound=BaseModel)
+
+
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_notice_once = cache(notice)
+
+
+def _sample(file: BinaryIO) -> bytes:
+    """What is not plain ASCII. chardet weighs only 16 KB, and ids and times would drown a few names."""
+    lines = b"".join(islice((line for line in file if not line.isascii() or 0 in line), 1000))
+    if 0 in lines:
+        return lines[: len(lines) // 4 * 4]  # In UTF-16 and UTF-32, a line may end inside a character.
+    return b"".join(word + b" " for word in re.findall(rb"[0-9@-\xff]+", lines) if not word.isascii())
+
+
+@contextmanager
+def decoded(file: BinaryIO, name: Path, code_pages: Sequence[str] = ("cp1252",)) -> Iterator[TextIO]:
+    """A file as text, in Unicode or one of the code pages, with its line ends as they are."""
+    encoding = "utf-8"
+    if sample := _sample(file):
+        from chardet import detect
+
+        among = [*_UNICODE, *code_pages]
+        found = detect(sample, max_bytes=len(sample), include_encodings=among, no_match_encoding=None)
+        encoding = found["encoding"] or encoding
+    if not encoding.lower().startswith("utf-8"):
+        advice = "If names look wrong, save it as UTF-8."
+        _notice_once(f"{name}: is not UTF-8, so it is read as {encoding}. {advice}")
+    file.seek(0)
+    try:
+        yield io.TextIOWrapper(file, encoding, newline="")
+    except UnicodeError:
+        raise TwiceError(f"{name}: is not text in any one encoding. Save it as UTF-8.") from None
 
 
 def read_text(path: Path) -> str:
@@ -25,13 +62,8 @@ def read_text(path: Path) -> str:
         raise TwiceError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     if len(data) > MAX_FILE_BYTES:
         raise TwiceError(f"{path}: is over the limit of {MAX_FILE_BYTES:,} bytes. Split it.")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
-        try:
-            return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-        except UnicodeDecodeError:
-            continue
-    raise TwiceError(f"{path}: is not a text file. Save it as UTF-8.")
+    with decoded(io.BytesIO(data), path) as text:
+        return text.read().replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _toml_remedy(text: str, error: Exception) -> str:
