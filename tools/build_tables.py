@@ -4,6 +4,7 @@ import argparse
 import gc
 import os
 import sys
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,8 +13,16 @@ from reference_tables.expected import EXPECTED
 from reference_tables.results import ReferenceRun
 from twice.errors import Exit, TwiceError
 from twice.records.read import MANIFEST, read_results
+from twice.report.frames import frame
 from twice.report.summary import TABLES, Summary
+from twice.report.text import spreadsheet
 from twice.spec.published import load_published
+
+
+def citable_csv(rows: Iterable[Sequence[object]]) -> str:
+    table = frame(rows).map(lambda cell: spreadsheet(str(cell)), na_action="ignore")
+    header = [spreadsheet(name) for name in table.columns]
+    return str(table.to_csv(header=header, index=False, lineterminator="\n"))
 
 
 def build(root: Path) -> tuple[dict[Path, bytes | None], list[str]]:
@@ -28,7 +37,9 @@ def build(root: Path) -> tuple[dict[Path, bytes | None], list[str]]:
     files: dict[Path, bytes | None] = {}
     for name, path in folders.items():
         files |= dict.fromkeys(old for old in (path / TABLES).glob("*") if old.suffix in (".csv", ".tex"))
-        files |= {path / file: text.encode() for file, text in reference.summaries[name].files().items()}
+        files |= {
+            path / file: text.encode() for file, text in reference.summaries[name].files(citable_csv).items()
+        }
     files |= dict.fromkeys(root.glob(f"suites/*/{EXPECTED}"))
     for suite, text in reference.expected().items():
         if (root / "suites" / suite).is_dir():

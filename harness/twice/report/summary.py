@@ -1,7 +1,7 @@
 """Every file that is derived from a folder of results. The same records give the same bytes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import quote
@@ -178,14 +178,14 @@ class Summary:
             place = self.results.places[run.record.run]
             yield [*row, place.file, place.line]
 
-    def files(self) -> dict[str, str]:
+    def files(self, write_csv: Callable[[Iterable[Sequence[object]]], str] = csv_text) -> dict[str, str]:
         files = {
             SUMMARY: self._markdown(),
-            f"{TABLES}/cells.csv": csv_text(self._cell_rows()),
-            f"{TABLES}/runs.csv": csv_text(self._run_rows()),
+            f"{TABLES}/cells.csv": write_csv(self._cell_rows()),
+            f"{TABLES}/runs.csv": write_csv(self._run_rows()),
         }
         for table in self.tables:
-            files[f"{TABLES}/{file_stem(table)}.csv"] = table.csv()
+            files[f"{TABLES}/{file_stem(table)}.csv"] = write_csv([table.header, *table.rows])
             files[f"{TABLES}/{file_stem(table)}.tex"] = self._latex(table)
         return files
 
