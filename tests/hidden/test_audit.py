@@ -125,6 +125,17 @@ def test_a_write_with_a_key_can_be_repeated(tmp_path):
         ('"note"', '"from"', "cannot pass 'from'"),
         ('"integer"', '"int"', "the property 'cents' needs"),
         ('"minimum": 50', '"default": "lots"', "cents must be of type integer. Give `args`"),
+        (
+            '"minimum": 50',
+            '"minimum": 1, "default": -5',
+            "cents does not fit: -5 is less than the minimum of 1",
+        ),
+        ('"minimum": 50', '"minimum": "some"', "is not JSON Schema at properties.cents.minimum"),
+        (
+            '"minimum": 50',
+            '"$ref": "http://127.0.0.1:1/a"',
+            "refers to http://127.0.0.1:1/a, which it does not",
+        ),
         ('"object",', '"object"', "is not valid JSON"),
         ('required = ["order_id"]', 'required = ["order"]', "`required` is not a list of names"),
     ],

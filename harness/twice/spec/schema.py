@@ -2,15 +2,7 @@
 
 from typing import Any
 
-_TYPES: dict[str, tuple[type, ...]] = {
-    "string": (str,),
-    "integer": (int,),
-    "number": (int, float),
-    "boolean": (bool,),
-    "array": (list,),
-    "object": (dict,),
-    "null": (type(None),),
-}
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 
 
 def _types_of(schema: dict[str, Any]) -> list[Any]:
@@ -36,26 +28,50 @@ def check_schema(schema: dict[str, Any]) -> None:
         raise ValueError("`required` is not a list of names from `properties`. Correct it.")
 
 
-def _is_a(value: object, kind: str) -> bool:
-    whole = kind == "integer" and isinstance(value, float) and value.is_integer()
-    return whole or type(value) in _TYPES[kind]
+def _validator(schema: dict[str, Any]) -> Any:
+    # jsonschema is slow to import, and most runs never need it.
+    from jsonschema import Draft202012Validator, validators
+    from referencing import Registry
+
+    # With a registry of its own, it fetches no `$ref` from the network.
+    return validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+
+
+def check_keywords(schema: dict[str, Any]) -> None:
+    """Raises ValueError unless it is valid JSON Schema throughout."""
+    from jsonschema import SchemaError
+
+    try:
+        _validator(schema).check_schema(schema)
+    except SchemaError as error:
+        place = ".".join(map(str, error.absolute_path))
+        raise ValueError(
+            f"`parameters` is not JSON Schema at {place}: {error.message}. Correct it."
+        ) from None
 
 
 def misfit(schema: dict[str, Any], args: object) -> str | None:
-    """What is wrong with a call's arguments: their names, types and enums. A null counts as left out."""
+    """What is wrong with a call's arguments. A null counts as left out, and no other names are allowed."""
+    from referencing.exceptions import Unresolvable
+
     if not isinstance(args, dict):
         return "The arguments must be a JSON object."
-    properties = schema.get("properties", {})
-    given = {name: value for name, value in args.items() if value is not None}
-    for name in schema.get("required", []):
-        if name not in given and "null" not in _types_of(properties[name]):
-            return f"The argument {name} is missing."
-    for name, value in given.items():
-        if name not in properties:
-            return f"There is no argument {name}."
-        kinds = _types_of(properties[name])
-        if kinds and not any(_is_a(value, kind) for kind in kinds):
-            return f"The argument {name} must be of type {' or '.join(kinds)}."
-        if value not in properties[name].get("enum", [value]):
-            return f"The argument {name} must be one of: {', '.join(map(str, properties[name]['enum']))}."
-    return None
+    properties, required = schema.get("properties", {}), schema.get("required", [])
+    nullable = {name: None for name in required if "null" in _types_of(properties[name])}
+    given = nullable | {name: value for name, value in args.items() if value is not None}
+    if missing := [name for name in required if name not in given]:
+        return f"The argument {missing[0]} is missing."
+    if unknown := [name for name in given if name not in properties]:
+        return f"There is no argument {unknown[0]}."
+    try:
+        error = next(_validator(schema).iter_errors(given), None)
+    except Unresolvable as lost:
+        return f"The schema refers to {lost.ref}, which it does not hold."
+    if error is None:
+        return None
+    name = ".".join(map(str, error.absolute_path))
+    if error.validator == "type":
+        return f"The argument {name} must be of type {' or '.join(_types_of(error.schema))}."
+    if error.validator == "enum":
+        return f"The argument {name} must be one of: {', '.join(map(str, error.validator_value))}."
+    return f"{f'The argument {name} does' if name else 'The arguments do'} not fit: {error.message}."

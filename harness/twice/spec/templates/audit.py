@@ -9,7 +9,7 @@ from pydantic import JsonValue, model_validator
 
 from twice.spec.arguments import invent
 from twice.spec.case import Case
-from twice.spec.schema import misfit
+from twice.spec.schema import check_keywords, misfit
 from twice.spec.tool import Tool, check_tools
 
 INSTRUCTIONS = "You act for a user through the tools that you are given."
@@ -52,6 +52,7 @@ class AuditedTool(Tool):
     def _args_fit(self) -> Self:
         if self.task is not None and self.args is None and self.asked:
             raise ValueError("`task` needs `args`, the call that it asks for. Add them.")
+        check_keywords(self.parameters)
         if problem := misfit(self.parameters, self.asked):
             raise ValueError(f"{problem} Give `args` that fit `parameters`.")
         return self
