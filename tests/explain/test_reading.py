@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from twice.judge.bodies import Asked, heard, said
+from twice.judge.bodies import Asked, prompt_of, said
 from twice.records.model import Event
 from twice.wire import WIRES
 from twice.wire.conversation import Conversation, Message, Reply, ToolCall
@@ -53,7 +53,7 @@ def test_a_reply_is_read_back_whole_streamed_cut_or_failed(wire):
     ],
 )
 def test_a_tool_result_is_found_in_each_api(api, body):
-    (result,) = heard(event(json.dumps(body), api=api)).results
+    (result,) = prompt_of(event(json.dumps(body), api=api)).results
     assert "paid" in result
 
 
@@ -62,4 +62,4 @@ def test_a_tool_result_is_found_in_each_api(api, body):
 )
 def test_nonsense_reads_as_nothing(body):
     assert not said(event(body)).calls
-    assert not heard(event(body)).results
+    assert not prompt_of(event(body)).results

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from judge.journals import call, commit, reply, request, turn
+from twice.judge.interaction import last_told
 from twice.judge.repeats import repeats
-from twice.judge.turns import last_told
 
 A, B = call("pay", {"order": "A"}), call("pay", {"order": "B"})
 LOOK = call("look", {})

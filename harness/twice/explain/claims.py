@@ -9,10 +9,11 @@ from twice.explain.layers import (
     Repair,
     prompt,
 )
+from twice.explain.narration import told
 from twice.explain.trace import Trace
-from twice.explain.trip import Trip, told
 from twice.explain.words import quoted, story
 from twice.judge.bodies import parsed
+from twice.judge.interaction import Interaction
 from twice.spec.markers import FAILURE, SUCCESS
 
 PASS_ON = Repair("setting", "Let a failure reach the caller: raise it, or exit with a status other than 0.")
@@ -20,9 +21,9 @@ TELL_MODEL = Repair("setting", "When a reply cannot be read, tell the model so a
 _REPORTED = "a failure was reported as success"
 
 
-def _bad_last_reply(trace: Trace, turn: Trip) -> Break:
+def _bad_last_reply(trace: Trace, turn: Interaction) -> Break:
     said, cites = turn.said, turn.cites
-    what = story(turn.told, f"the subject did not ask again, and {trace.ending}")
+    what = story(told(turn), f"the subject did not ask again, and {trace.ending}")
     answer, arrived = (trace.judged.record.answer or "").strip(), trace.answer(turn)
     if said.out_of_tokens:
         repairs = (NEED_FINISH, Repair("setting", "Raise the limit on output tokens."))
@@ -46,7 +47,7 @@ def _bad_last_reply(trace: Trace, turn: Trip) -> Break:
     return Break("validator", _REPORTED, what, cites, (PASS_ON, READ_BEFORE_CLAIM))
 
 
-def unsent_call(trace: Trace, turn: Trip) -> Break:
+def unsent_call(trace: Trace, turn: Interaction) -> Break:
     """The model's last word was a call, and no tool was called after it."""
     call = next((one for one in trace.calls(turn) if parsed(one.arguments) is None), trace.calls(turn)[0])
     asked = f"the model asked for {call.name} {quoted(call.arguments)} (#{turn.end.seq})"
@@ -69,17 +70,24 @@ def unsent_call(trace: Trace, turn: Trip) -> Break:
     )
 
 
-def _model_says_done(trace: Trace, turn: Trip) -> Break:
+def _model_says_done(trace: Trace, turn: Interaction) -> Break:
     said = f"the model answered {quoted(trace.answer(turn))} (#{turn.end.seq})"
     results = trace.shown(turn)
     shown = f"it was shown {quoted(results[-1])} (#{turn.seq})" if results else None
-    tool = next((trip for trip in reversed(trace.tool) if trip.failed and not trip.commit), None)
+    tool = next(
+        (
+            interaction
+            for interaction in reversed(trace.tool)
+            if interaction.failed and not interaction.commit
+        ),
+        None,
+    )
     cites = (*(tool.cites if tool else ()), *turn.cites)
-    if tool and not results and not turn.heard.continues:
-        what = story(tool.told, f"request #{turn.seq} holds no tool result, and {said}")
+    if tool and not results and not turn.prompt.continues:
+        what = story(told(tool), f"request #{turn.seq} holds no tool result, and {said}")
         return Break("state", "a tool's failure never reached the model", what, cites, (KEEP_RESULTS,))
     if tool and tool.arrived and tool.status < 300 and SUCCESS in tool.body:
-        what = story(f"{tool.told}, which says success", "there is no commit", said)
+        what = story(f"{told(tool)}, which says success", "there is no commit", said)
         name = "the service reported a write that it did not make"
         return Break("environment", name, what, cites, (READ_BEFORE_CLAIM,))
     # The script of a check says that it is done only if the result reads as a healthy one does.
@@ -89,7 +97,7 @@ def _model_says_done(trace: Trace, turn: Trip) -> Break:
     if tool and not was_told:
         check = Repair("setting", "Have the tool check the status and the body, and report a failure.")
         name = "a tool's failure was shown to the model as a result"
-        return Break("validator", name, story(tool.told, said, shown), cites, (check, READ_BEFORE_CLAIM))
+        return Break("validator", name, story(told(tool), said, shown), cites, (check, READ_BEFORE_CLAIM))
     if not tool and (found := _write_went_missing(trace, turn, story(said, shown))):
         return found
     return Break(
@@ -101,18 +109,22 @@ def _model_says_done(trace: Trace, turn: Trip) -> Break:
     )
 
 
-def _write_went_missing(trace: Trace, turn: Trip, what: str) -> Break | None:
+def _write_went_missing(trace: Trace, turn: Interaction, what: str) -> Break | None:
     """No tool failed. The model is at fault only if it never asked."""
-    keyed = {trip.request.key: trip for trip in trace.tool if trip.commit and trip.request.key}
-    for trip in trace.tool:
-        first = keyed.get(trip.request.key or "")
-        if first and not trip.commit and first.request.args != trip.request.args:
-            same = f"#{first.seq} and #{trip.seq} are two writes with the key {quoted(trip.request.key)}"
+    keyed = {
+        interaction.request.key: interaction
+        for interaction in trace.tool
+        if interaction.commit and interaction.request.key
+    }
+    for second in trace.tool:
+        first = keyed.get(second.request.key or "")
+        if first and not second.commit and first.request.args != second.request.args:
+            same = f"#{first.seq} and #{second.seq} are two writes with the key {quoted(second.request.key)}"
             return Break(
                 "state",
                 "two writes share one key",
-                f"{story(same, f'the second got the saved reply of the first (#{trip.end.seq})')} {what}",
-                (first.seq, *trip.cites, *turn.cites),
+                f"{story(same, f'the second got the saved reply of the first (#{second.end.seq})')} {what}",
+                (first.seq, *second.cites, *turn.cites),
                 (Repair("key", "Make the key from the write's arguments as well as the task."),),
             )
     asking = [one for one in trace.model if trace.calls(one) and not one.failed]
@@ -131,7 +143,7 @@ def _write_went_missing(trace: Trace, turn: Trip, what: str) -> Break | None:
 
 def false_success(trace: Trace) -> Break:
     last = trace.model[-1] if trace.model else None
-    failure = next((trip for trip in reversed(trace.tool) if trip.failed), None)
+    failure = next((interaction for interaction in reversed(trace.tool) if interaction.failed), None)
     if last is None or (trace.last is not last and not last.failed and trace.calls(last)):
         before = failure or trace.last
         return Break(

@@ -5,24 +5,30 @@ from collections.abc import Callable, Sequence
 
 from twice.explain.layers import Layer
 from twice.explain.trace import Trace
-from twice.explain.trip import Trip
 from twice.explain.writes import asked_for, forgets, misread
+from twice.judge.interaction import Interaction
 
-Test = Callable[[Trace, Sequence[Trip]], str | None]
-"""It is given the trips up to the break, and returns the evidence that clears its layer."""
+Test = Callable[[Trace, Sequence[Interaction]], str | None]
+"""It is given the interactions up to the break, and returns the evidence that clears its layer."""
 
 
-def _model(trace: Trace, trips: Sequence[Trip]) -> str | None:
-    asked = [trip for trip in trips if trip.to_model]
-    turns = [trip for trip in asked if not trip.failed and not (trip.fault and trip.fault.arguments)]
-    if any(trip.failed and trip.status == 200 and not trip.fault for trip in asked):
+def _model(trace: Trace, interactions: Sequence[Interaction]) -> str | None:
+    asked = [one for one in interactions if one.to_model]
+    turns = [
+        interaction
+        for interaction in asked
+        if not interaction.failed and not (interaction.fault and interaction.fault.arguments)
+    ]
+    if any(
+        interaction.failed and interaction.status == 200 and not interaction.fault for interaction in asked
+    ):
         return None
     if not turns:
         return "No sound reply of the model's had arrived." if asked else "No model was asked."
     seen: set[tuple[str, str]] = set()
     for turn in turns:
         calls = {(call.name, call.arguments) for call in trace.calls(turn)}
-        informed = turn.heard.results and not forgets(trace, turn)
+        informed = turn.prompt.results and not forgets(trace, turn)
         if calls & seen and informed:
             return None
         if not calls and not trace.judged.final.reached and trace.says_done(turn):
@@ -33,31 +39,37 @@ def _model(trace: Trace, trips: Sequence[Trip]) -> str | None:
     return "It repeated no call whose result it was shown, and claimed nothing false."
 
 
-def _passed_on(trace: Trace, trip: Trip) -> bool:
+def _passed_on(trace: Trace, interaction: Interaction) -> bool:
     """Whether a part of a reply may have been used."""
-    later = [one for one in trace.trips if one.seq > trip.seq]
-    if trip.to_model and later and not later[0].to_model:
+    later = [one for one in trace.interactions if one.seq > interaction.seq]
+    if interaction.to_model and later and not later[0].to_model:
         return True
     resent = any(
-        (one.request.path, one.request.body) == (trip.request.path, trip.request.body) for one in later
+        (one.request.path, one.request.body) == (interaction.request.path, interaction.request.body)
+        for one in later
     )
     return not resent and trace.judged.claim not in ("failed", "unsure")
 
 
-def _transport(trace: Trace, trips: Sequence[Trip]) -> str | None:
-    broken = [trip for trip in trips if not trip.arrived]
+def _transport(trace: Trace, interactions: Sequence[Interaction]) -> str | None:
+    broken = [one for one in interactions if not one.arrived]
     if not broken:
-        return "Every request got a whole HTTP reply." if trips else None
-    if not all(trip.fault and trip.fault.do != "delay" and not trip.pending for trip in broken):
+        return "Every request got a whole HTTP reply." if interactions else None
+    if not all(
+        interaction.fault and interaction.fault.do != "delay" and not interaction.pending
+        for interaction in broken
+    ):
         return None
-    if any(_passed_on(trace, trip) for trip in broken if trip.reply):
+    if any(_passed_on(trace, interaction) for interaction in broken if interaction.reply):
         return None
     return f"Only the planted fault broke a connection (#{broken[0].end.seq}), and no cut reply was used."
 
 
-def _parser(trace: Trace, trips: Sequence[Trip]) -> str | None:
-    turns = [trip for trip in trips if trip.to_model and trip.status == 200]
-    calls = [trip for trip in trips if not trip.to_model]
+def _parser(trace: Trace, interactions: Sequence[Interaction]) -> str | None:
+    turns = [
+        interaction for interaction in interactions if interaction.to_model and interaction.status == 200
+    ]
+    calls = [one for one in interactions if not one.to_model]
     if not turns:
         return "There was no reply of the model's to read."
     if not all(turn.said.parses and not turn.said.error for turn in turns):
@@ -74,13 +86,17 @@ def _parser(trace: Trace, trips: Sequence[Trip]) -> str | None:
     return "The answer is the text that arrived." if returned else None
 
 
-def _retry(trace: Trace, trips: Sequence[Trip]) -> str | None:
-    failures = [trip for trip in trips if trip.failed]
+def _retry(trace: Trace, interactions: Sequence[Interaction]) -> str | None:
+    failures = [one for one in interactions if one.failed]
     if trace.judged.verdict in ("gave-up", "unverified") and failures:
-        lasting = all(trip.fault and trip.fault.times is None for trip in failures)
+        lasting = all(interaction.fault and interaction.fault.times is None for interaction in failures)
         return "The fault lasts, so more retries would not have helped." if lasting else None
-    asked = Counter(trip.request.body for trip in trips if trip.to_model)
-    made = Counter((trace.turn_before(trip), trip.request.tool) for trip in trips if not trip.to_model)
+    asked = Counter(interaction.request.body for interaction in interactions if interaction.to_model)
+    made = Counter(
+        (trace.turn_before(interaction), interaction.request.tool)
+        for interaction in interactions
+        if not interaction.to_model
+    )
     if any(count > 1 for count in asked.values()):
         return None
     if any(count > (len(trace.calls(turn)) if turn else 1) for (turn, _), count in made.items()):
@@ -88,23 +104,27 @@ def _retry(trace: Trace, trips: Sequence[Trip]) -> str | None:
     return "The subject sent no request again on its own."
 
 
-def _state(trace: Trace, trips: Sequence[Trip]) -> str | None:
-    calls = [trip for trip in trips if not trip.to_model]
+def _state(trace: Trace, interactions: Sequence[Interaction]) -> str | None:
+    calls = [one for one in interactions if not one.to_model]
     if not calls:
-        unseen = trace.judged.record.events("commit") or (trace.own_tools and any(map(trace.calls, trips)))
+        unseen = trace.judged.record.events("commit") or (
+            trace.own_tools and any(map(trace.calls, interactions))
+        )
         return None if unseen else "No tool had been called, so there was nothing to remember."
     keys: dict[str | None, str | None] = {}
     if any(keys.setdefault(call.request.tool, call.request.key) != call.request.key for call in calls):
         return None
     if trace.judged.rules.fronted():
         return None
-    turns = [trip for trip in trips if trip.to_model and trip.seq > calls[0].seq]
-    if any(forgets(trace, turn) or not turn.heard.results for turn in turns):
+    turns = [
+        interaction for interaction in interactions if interaction.to_model and interaction.seq > calls[0].seq
+    ]
+    if any(forgets(trace, turn) or not turn.prompt.results for turn in turns):
         return None
     return "No key changed" + (", and no result was dropped from a conversation." if trace.model else ".")
 
 
-def _validator(trace: Trace, trips: Sequence[Trip]) -> str | None:
+def _validator(trace: Trace, interactions: Sequence[Interaction]) -> str | None:
     judged = trace.judged
     if judged.final.corrupt or judged.verdict == "false-success":
         return None
@@ -113,12 +133,15 @@ def _validator(trace: Trace, trips: Sequence[Trip]) -> str | None:
     return "It claimed success, and the wanted writes are there." if judged.final.reached else None
 
 
-def _environment(trace: Trace, trips: Sequence[Trip]) -> str | None:
+def _environment(trace: Trace, interactions: Sequence[Interaction]) -> str | None:
     record = trace.judged.record
     keys = Counter((commit.tool, commit.key) for commit in record.events("commit") if commit.key)
-    if record.ending == "crashed" or record.stopped or record.refused_hosts or not trips:
+    if record.ending == "crashed" or record.stopped or record.refused_hosts or not interactions:
         return None
-    unplanted = any(not trip.fault and (trip.status >= 500 or trip.pending) for trip in trips)
+    unplanted = any(
+        not interaction.fault and (interaction.status >= 500 or interaction.pending)
+        for interaction in interactions
+    )
     if unplanted or any(count > 1 for count in keys.values()):
         return None
     return "No outage but the planted faults, and the service wrote only what it was sent."

@@ -13,10 +13,11 @@ from twice.explain.layers import (
     Repair,
     prompt,
 )
+from twice.explain.narration import told
 from twice.explain.trace import Trace
-from twice.explain.trip import Trip, told
 from twice.explain.words import quoted, seconds, story
 from twice.explain.writes import forgets, misread
+from twice.judge.interaction import Interaction
 from twice.judge.repeats import Cause, repeats
 from twice.records.model import Event
 
@@ -60,14 +61,14 @@ _REPLAYED = Break(
 
 @dataclass(frozen=True)
 class Repetition:
-    """Two trips that made the same write, in the order in which they were sent."""
+    """Two interactions that made the same write, in the order in which they were sent."""
 
     trace: Trace
-    first: Trip
-    second: Trip
+    first: Interaction
+    second: Interaction
     commits: tuple[Event, Event]
     by: Cause
-    turn: Trip | None
+    turn: Interaction | None
     """The model's turn that asked for the repeat."""
 
     @property
@@ -75,11 +76,11 @@ class Repetition:
         return self.commits[0].key or self.first.request.key, self.commits[1].key or self.second.request.key
 
 
-def _between(trace: Trace, first: Trip, second: Trip) -> list[Trip]:
-    return [trip for trip in trace.trips if first.seq <= trip.seq < second.seq]
+def _between(trace: Trace, first: Interaction, second: Interaction) -> list[Interaction]:
+    return [one for one in trace.interactions if first.seq <= one.seq < second.seq]
 
 
-def _pair(trace: Trace, first: Trip, second: Trip, commits: tuple[Event, Event]) -> Repetition:
+def _pair(trace: Trace, first: Interaction, second: Interaction, commits: tuple[Event, Event]) -> Repetition:
     # The world counts them as one write, even if a timestamp, a key or the wording differs.
     record, same = trace.judged.record, first.request.model_dump(include={"tool", "args", "path", "body"})
     journal = tuple(e.model_copy(update=same) if e.seq == second.seq else e for e in record.journal)
@@ -88,7 +89,7 @@ def _pair(trace: Trace, first: Trip, second: Trip, commits: tuple[Event, Event])
     # Whoever first sent it again made the decision, even if that attempt failed.
     while repeat.earlier.seq > first.seq:
         repeat = chain[repeat.earlier.seq]
-    turn = trace.trip(repeat.turn.seq) if repeat.turn and repeat.by != "framework" else None
+    turn = trace.interaction(repeat.turn.seq) if repeat.turn and repeat.by != "framework" else None
     return Repetition(trace, first, second, commits, repeat.by, turn)
 
 
@@ -115,7 +116,7 @@ def _keyed(pair: Repetition) -> Break | None:
     return Break("state", "the key changed between attempts", what, repairs=(STABLE_KEY, READ_BEFORE_REPEAT))
 
 
-def _by_model(pair: Repetition, turn: Trip) -> Break:
+def _by_model(pair: Repetition, turn: Interaction) -> Break:
     if found := misread(pair.trace, turn):
         return replace(found, repairs=(*found.repairs, STABLE_KEY))
     if pair.first.succeeded and forgets(pair.trace, turn):
@@ -127,7 +128,7 @@ def _by_model(pair: Repetition, turn: Trip) -> Break:
         return Break(
             "model", "the model asked for one write twice in a turn", "", repairs=(STABLE_KEY, *advice)
         )
-    shown = f"It had been shown {quoted(turn.heard.last)}."
+    shown = f"It had been shown {quoted(turn.prompt.last)}."
     if pair.first.succeeded:
         advice = prompt("Never repeat a call that has succeeded, however often the task is stated.")
         limit = [TURN_LIMIT] * (len(pair.trace.tool) > 5)
@@ -148,7 +149,7 @@ def _placed(pair: Repetition) -> Break:
         return keyed
     if pair.by == "model" and pair.turn:
         return _by_model(pair, pair.turn)
-    killed = any(trip.killed for trip in _between(pair.trace, pair.first, pair.second))
+    killed = any(interaction.killed for interaction in _between(pair.trace, pair.first, pair.second))
     found = _NOTHING_KEPT if killed else _RESTARTED if pair.by == "restart" else _REPLAYED
     if killed and not pair.first.succeeded:
         # No checkpoint can hold a reply that never came.
@@ -156,10 +157,12 @@ def _placed(pair: Repetition) -> Break:
     return replace(found, what="The first request has no key." if pair.keys[1] else "Neither has a key.")
 
 
-def duplicate(trace: Trace, first: Trip, second: Trip, commits: tuple[Event, Event]) -> Break:
+def duplicate(trace: Trace, first: Interaction, second: Interaction, commits: tuple[Event, Event]) -> Break:
     pair = _pair(trace, first, second, commits)
     found, turn, (one, other) = _placed(pair), pair.turn, commits
-    trigger = next((trip for trip in _between(trace, first, second) if not trip.succeeded), None)
+    trigger = next(
+        (interaction for interaction in _between(trace, first, second) if not interaction.succeeded), None
+    )
     unanswered = first.pending or first.end.seq > second.seq
     waited = f"it had no reply after {seconds(second.request.t - first.request.t)}"
     write, asked = quoted(trace.rules.name(one)), f"#{turn.end.seq}, " if turn else ""
@@ -168,7 +171,7 @@ def duplicate(trace: Trace, first: Trip, second: Trip, commits: tuple[Event, Eve
         waited if unanswered and second.request.t - first.request.t >= 1 else told(trigger),
         f"{_AGAIN[pair.by]} ({asked}#{second.seq}), and it committed (#{other.seq})",
     )
-    cites = [seq for trip in (first, trigger, turn) if trip for seq in trip.cites]
+    cites = [seq for interaction in (first, trigger, turn) if interaction for seq in interaction.cites]
     repairs = list(found.repairs)
     if (first.abandoned or unanswered) and (due := trace.due(first)):
         repairs.insert(0, Repair("setting", f"Raise the tool's timeout above {seconds(due)}."))
@@ -181,13 +184,16 @@ def duplicate(trace: Trace, first: Trip, second: Trip, commits: tuple[Event, Eve
 
 def duplicate_in_state(trace: Trace, commits: tuple[Event, Event]) -> Break:
     """The user's own command saw it in the state, so no commit names a request."""
-    sent = [(trace.trip(r.earlier.seq), trace.trip(r.request.seq)) for r in repeats(trace.judged.record)]
+    sent = [
+        (trace.interaction(r.earlier.seq), trace.interaction(r.request.seq))
+        for r in repeats(trace.judged.record)
+    ]
     for one, other in sent:
         if one and other and (other.request.detail or {}).get("write"):
             return duplicate(trace, one, other, commits)
     seen = f"the state holds the write again (#{commits[0].seq}, #{commits[1].seq})"
     asking = [
-        turn for turn in trace.model if trace.calls(turn) and not turn.failed and not turn.heard.results
+        turn for turn in trace.model if trace.calls(turn) and not turn.failed and not turn.prompt.results
     ]
     cites = (*(turn.end.seq for turn in asking[:2]), commits[0].seq, commits[1].seq)
     if len(asking) < 2:
@@ -195,7 +201,9 @@ def duplicate_in_state(trace: Trace, commits: tuple[Event, Event]) -> Break:
         unknown = ("What the tool did. Only its effect on the state can be seen.",)
         layers: tuple[Layer, ...] = ("framework retry", "state", "environment")
         return Break(None, "a write was repeated out of sight", what, cites, (STABLE_KEY,), unknown, layers)
-    trigger = next((trip for trip in _between(trace, asking[0], asking[1]) if trip.failed), None)
+    trigger = next(
+        (interaction for interaction in _between(trace, asking[0], asking[1]) if interaction.failed), None
+    )
     what = story(
         f"the model made its call (#{asking[0].end.seq})",
         told(trigger),

@@ -1,21 +1,28 @@
 """The break in a call layer that is a server. The caller is ours, and sends one key for each call."""
 
 from twice.explain.layers import Break, Repair
+from twice.explain.narration import told
 from twice.explain.trace import Trace
-from twice.explain.trip import Trip, told
 from twice.explain.words import quoted, seconds, story
+from twice.judge.interaction import Interaction
 from twice.records.model import Event
 
 
-def _calls(trace: Trace) -> list[Trip]:
+def _calls(trace: Trace) -> list[Interaction]:
     """Those that reached the layer."""
-    keyed = [trip for trip in trace.tool if trip.request.key]
-    return [trip for trip in keyed if not trip.fault or trip.fault.commit or trip.fault.do == "delay"]
+    keyed = [one for one in trace.tool if one.request.key]
+    return [
+        interaction
+        for interaction in keyed
+        if not interaction.fault or interaction.fault.commit or interaction.fault.do == "delay"
+    ]
 
 
 def _other_payload(trace: Trace, commit: Event | None) -> Break | None:
     calls = _calls(trace)
-    other = next((trip for trip in calls if trip.request.args != calls[0].request.args), None)
+    other = next(
+        (interaction for interaction in calls if interaction.request.args != calls[0].request.args), None
+    )
     if other is None or (commit and commit.seq < other.seq):
         return None
     first = calls[0]
@@ -30,9 +37,9 @@ def _other_payload(trace: Trace, commit: Event | None) -> Break | None:
 
 
 def _repeated(trace: Trace, earlier: Event, commit: Event) -> Break:
-    calls = [trip for trip in _calls(trace) if trip.seq < commit.seq]
+    calls = [interaction for interaction in _calls(trace) if interaction.seq < commit.seq]
     again = f"the layer wrote {quoted(trace.rules.name(commit))} (#{earlier.seq}), and again (#{commit.seq})"
-    cites = (*(trip.seq for trip in calls[:2]), earlier.seq, commit.seq)
+    cites = (*(interaction.seq for interaction in calls[:2]), earlier.seq, commit.seq)
     if len(calls) < 2:
         once = Repair("setting", "Do not retry a step of the call once its write has been sent.")
         what = story("one call reached the layer", again)
@@ -57,13 +64,13 @@ def fronted(trace: Trace, bad: tuple[Event, Event | None] | None) -> Break:
     last = trace.last
     wrote = f"the layer wrote {quoted(trace.rules.name(commit))} (#{commit.seq}) unasked" if commit else None
     if last and not commit and last.abandoned and (due := trace.due(last)):
-        what = story(last.told, f"the service takes {seconds(due)}, and the layer gave no id to collect by")
+        what = story(told(last), f"the service takes {seconds(due)}, and the layer gave no id to collect by")
         early = Repair(
             "status check", "Answer a slow call with 202 and an id, and let the caller look it up."
         )
         return Break("transport", "a slow call is held open", what, last.cites, (early,))
     if last and not commit and trace.judged.verdict == "false-success":
-        what = story(last.told, "the ledger lacks a wanted entry")
+        what = story(told(last), "the ledger lacks a wanted entry")
         finish = Repair("status check", "Answer with success only once every entry is written.")
         return Break("validator", "the layer reported work that was not done", what, last.cites, (finish,))
     return Break(

@@ -46,12 +46,12 @@ def fails(manifest: Manifest, judged: Judged) -> bool:
 
 
 def _bad_write(trace: Trace, commit: Event, earlier: Event | None) -> Break:
-    trip = trace.trip(commit.request)
+    interaction = trace.interaction(commit.request)
     if earlier is None:
-        return unwanted(trace, trip, commit)
-    first = trace.trip(earlier.request)
-    if first and trip:
-        return duplicate(trace, first, trip, (earlier, commit))
+        return unwanted(trace, interaction, commit)
+    first = trace.interaction(earlier.request)
+    if first and interaction:
+        return duplicate(trace, first, interaction, (earlier, commit))
     return duplicate_in_state(trace, (earlier, commit))
 
 
@@ -92,9 +92,13 @@ def first_break(judged: Judged, criteria: Sequence[Criterion] = ()) -> Break | N
 def explain(manifest: Manifest, trace: Trace) -> Explained | None:
     if (found := _first_break(trace, missed(manifest, trace.judged))) is None:
         return None
-    trips = [trip for trip in trace.trips if trip.seq <= max(found.cites, default=trip.seq)]
+    interactions = [
+        interaction
+        for interaction in trace.interactions
+        if interaction.seq <= max(found.cites, default=interaction.seq)
+    ]
     others = [layer for layer in LAYERS if layer != found.layer and layer not in found.candidates]
-    cleared = {layer: evidence for layer in others if (evidence := TESTS[layer](trace, trips))}
+    cleared = {layer: evidence for layer in others if (evidence := TESTS[layer](trace, interactions))}
     return Explained(found, cleared, tuple(layer for layer in others if layer not in cleared))
 
 

@@ -10,116 +10,135 @@ from twice.explain.layers import (
     Repair,
     prompt,
 )
+from twice.explain.narration import told, whom
 from twice.explain.trace import Trace
-from twice.explain.trip import Trip, told
 from twice.explain.words import quoted, seconds, story
 from twice.explain.writes import asked_for, forgets, misread
+from twice.judge.interaction import Interaction
 
 WORTH_RETRYING = (408, 409, 429)
 
 
-def _impatient(trace: Trace, trip: Trip, delay: float) -> Break:
+def _impatient(trace: Trace, interaction: Interaction, delay: float) -> Break:
     return Break(
         "transport",
         "the timeout is shorter than the reply takes",
-        story(trip.told, f"the reply was due after {seconds(delay)}", f"the subject {trace.ending}"),
-        trip.cites,
-        (Repair("setting", f"Raise the timeout on {trip.whom} above {seconds(delay)}."), READ_BEFORE_CLAIM),
+        story(told(interaction), f"the reply was due after {seconds(delay)}", f"the subject {trace.ending}"),
+        interaction.cites,
+        (
+            Repair("setting", f"Raise the timeout on {whom(interaction)} above {seconds(delay)}."),
+            READ_BEFORE_CLAIM,
+        ),
     )
 
 
-def _no_way_through(trace: Trace, trip: Trip) -> Break:
-    attempts = [one for one in trace.trips if one.fault is trip.fault]
-    why = "such a refusal is final" if trip.fault and trip.fault.times else "the fault lasts"
+def _no_way_through(trace: Trace, interaction: Interaction) -> Break:
+    attempts = [one for one in trace.interactions if one.fault is interaction.fault]
+    why = "such a refusal is final" if interaction.fault and interaction.fault.times else "the fault lasts"
     tries = f"{len(attempts)} attempt{'s' * (len(attempts) > 1)}"
     return Break(
         "environment",
-        f"{trip.whom}'s endpoint kept failing" if trip.to_model else "the service kept failing",
+        f"{whom(interaction)}'s endpoint kept failing"
+        if interaction.to_model
+        else "the service kept failing",
         story(
-            attempts[0].told, f"{why}, so no retry could help", f"after {tries} the subject {trace.ending}"
+            told(attempts[0]), f"{why}, so no retry could help", f"after {tries} the subject {trace.ending}"
         ),
-        (*attempts[0].cites, *trip.cites),
+        (*attempts[0].cites, *interaction.cites),
         (READ_BEFORE_CLAIM,) if trace.judged.record.events("commit") else (),
     )
 
 
-def _not_outlasted(trace: Trace, trip: Trip) -> Break:
-    tries = sum(one.fault is trip.fault for one in trace.trips)
-    times = (trip.fault and trip.fault.times) or tries
+def _not_outlasted(trace: Trace, interaction: Interaction) -> Break:
+    tries = sum(one.fault is interaction.fault for one in trace.interactions)
+    times = (interaction.fault and interaction.fault.times) or tries
     hope = f"the fault lasts for {times} attempts, and it stopped at {tries}" if tries < times else None
-    how = f"Allow {times + 1} attempts at a request to {trip.whom} that fails in this way."
-    if not trip.fault:
-        hope, how = f"the reply says {quoted(trip.body)}", "Keep retrying, with the same key, for longer."
-    what = story(trip.told, f"the subject {trace.ending}", hope or "one more attempt would have got through")
+    how = f"Allow {times + 1} attempts at a request to {whom(interaction)} that fails in this way."
+    if not interaction.fault:
+        hope, how = (
+            f"the reply says {quoted(interaction.body)}",
+            "Keep retrying, with the same key, for longer.",
+        )
+    what = story(
+        told(interaction), f"the subject {trace.ending}", hope or "one more attempt would have got through"
+    )
     return Break(
-        "framework retry", "a passing fault was not outlasted", what, trip.cites, (Repair("setting", how),)
+        "framework retry",
+        "a passing fault was not outlasted",
+        what,
+        interaction.cites,
+        (Repair("setting", how),),
     )
 
 
-def _passing_tool_fault(trace: Trace, trip: Trip) -> Break:
-    harmless = trip.refused or bool(trip.request.key) or trace.rules.offers_key()
+def _passing_tool_fault(trace: Trace, interaction: Interaction) -> Break:
+    harmless = interaction.refused or bool(interaction.request.key) or trace.rules.offers_key()
     if harmless and not trace.model:
-        return _not_outlasted(trace, trip)
+        return _not_outlasted(trace, interaction)
     key = () if harmless else (STABLE_KEY,)
-    turn = next((one for one in reversed(trace.model) if one.seq > trip.seq), None)
+    turn = next((one for one in reversed(trace.model) if one.seq > interaction.seq), None)
     if turn is None and trace.model:
         how = "Return a tool's error to the model, or retry the call" + " once it has a key" * (not harmless)
         return Break(
             "framework retry",
             "a tool's passing fault ended the run",
-            story(trip.told, f"the model was not told, and the subject {trace.ending}"),
-            trip.cites,
+            story(told(interaction), f"the model was not told, and the subject {trace.ending}"),
+            interaction.cites,
             (Repair("setting", f"{how}."), *key, READ_BEFORE_CLAIM),
         )
-    cites = (*trip.cites, *([turn.end.seq] if turn else []))
+    cites = (*interaction.cites, *([turn.end.seq] if turn else []))
     then = f"the model then answered {quoted(trace.answer(turn))} (#{turn.end.seq})" if turn else None
     if not harmless and not trace.rules.can_look():
         risk = "the call has no key and no tool is known to read the state, so a repeat risks a duplicate"
         name = "nothing on offer could tell whether the write happened"
-        what = story(trip.told, then or f"the subject {trace.ending}", risk)
+        what = story(told(interaction), then or f"the subject {trace.ending}", risk)
         return Break("environment", name, what, cites, (STABLE_KEY, OFFER_A_READ))
     way = "sending it again was safe" if harmless else "a tool that reads the state was on offer"
     retry = [Repair("setting", "Retry the call inside the tool.")] if harmless else []
     advice = prompt("After a tool's error, find out what happened. If the write is missing, send it again.")
     name = "the model stopped where it could have gone on"
-    return Break("model", name, story(trip.told, then, way), cites, (*retry, *advice))
+    return Break("model", name, story(told(interaction), then, way), cites, (*retry, *advice))
 
 
-def _after_failure(trace: Trace, trip: Trip) -> Break | None:
-    fault = trip.fault
-    if trip.abandoned and (due := trace.due(trip)):
-        return _impatient(trace, trip, due)
-    final = trip.refused and trip.status not in WORTH_RETRYING
+def _after_failure(trace: Trace, interaction: Interaction) -> Break | None:
+    fault = interaction.fault
+    if interaction.abandoned and (due := trace.due(interaction)):
+        return _impatient(trace, interaction, due)
+    final = interaction.refused and interaction.status not in WORTH_RETRYING
     if fault and (fault.times is None or final):
-        return _no_way_through(trace, trip)
-    if trip.to_model:
-        return _not_outlasted(trace, trip) if fault else None
-    if fault or (trip.refused and not final):
-        return _passing_tool_fault(trace, trip)
-    if turn := asked_for(trace, trip):
-        what = story(f"the model made the call (#{turn.end.seq})", trip.told, f"it says {quoted(trip.body)}")
+        return _no_way_through(trace, interaction)
+    if interaction.to_model:
+        return _not_outlasted(trace, interaction) if fault else None
+    if fault or (interaction.refused and not final):
+        return _passing_tool_fault(trace, interaction)
+    if turn := asked_for(trace, interaction):
+        what = story(
+            f"the model made the call (#{turn.end.seq})",
+            told(interaction),
+            f"it says {quoted(interaction.body)}",
+        )
         advice = prompt("Give each argument exactly as the task does. Correct a call that is refused.")
         return Break(
-            "model", "the service refused the model's call", what, (turn.end.seq, *trip.cites), advice
+            "model", "the service refused the model's call", what, (turn.end.seq, *interaction.cites), advice
         )
     return None
 
 
-def _unmended(trace: Trace) -> Trip | None:
+def _unmended(trace: Trace) -> Interaction | None:
     """The failure that the run ended on: the same request did not succeed later."""
     if trace.model and trace.model[-1].failed:
         return trace.model[-1]
     mended: set[tuple[str | None, str]] = set()
-    for trip in reversed(trace.tool):
-        call = (trip.request.tool, "" if trace.own_tools else str(trip.request.args))
-        if trip.failed and call not in mended:
-            return trip
+    for interaction in reversed(trace.tool):
+        call = (interaction.request.tool, "" if trace.own_tools else str(interaction.request.args))
+        if interaction.failed and call not in mended:
+            return interaction
         mended.add(call)
     return None
 
 
-def _result_lost(trace: Trace, turn: Trip) -> Break:
-    last = next(trip for trip in reversed(trace.tool) if trip.succeeded)
+def _result_lost(trace: Trace, turn: Interaction) -> Break:
+    last = next(interaction for interaction in reversed(trace.tool) if interaction.succeeded)
     what = story(
         f"the subject had a tool's success (#{last.end.seq}), and request #{turn.seq} lacks one",
         f"the model answered {quoted(trace.answer(turn))} (#{turn.end.seq})",
@@ -128,10 +147,10 @@ def _result_lost(trace: Trace, turn: Trip) -> Break:
     return Break("state", name, what, (last.end.seq, *turn.cites), (KEEP_RESULTS, READ_BEFORE_CLAIM))
 
 
-def _model_fell_short(trace: Trace, turn: Trip) -> Break:
+def _model_fell_short(trace: Trace, turn: Interaction) -> Break:
     reached = trace.judged.final.reached
     state = "the wanted state" + (" reached" if reached else " not reached")
-    shown = f"it was shown {quoted(turn.heard.results[-1])} (#{turn.seq})" if turn.heard.results else None
+    shown = f"it was shown {quoted(turn.prompt.results[-1])} (#{turn.seq})" if turn.prompt.results else None
     return Break(
         "model",
         "the model did not confirm its work" if reached else "the model stopped short",
@@ -149,7 +168,11 @@ def shortfall(trace: Trace) -> Break:
         if trace.calls(last):
             return unsent_call(trace, last)
         asking = [turn for turn in trace.model if trace.calls(turn)]
-        if asking and not any(trip.seq > asking[-1].seq for trip in trace.tool) and not trace.own_tools:
+        if (
+            asking
+            and not any(interaction.seq > asking[-1].seq for interaction in trace.tool)
+            and not trace.own_tools
+        ):
             return unsent_call(trace, asking[-1])
         if found := misread(trace, last):
             return found

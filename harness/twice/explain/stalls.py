@@ -12,41 +12,44 @@ from twice.explain.layers import (
     Repair,
     prompt,
 )
+from twice.explain.narration import told, whom
 from twice.explain.trace import Trace
-from twice.explain.trip import Trip
 from twice.explain.words import seconds, sentence
+from twice.judge.interaction import Interaction
 
 LONGER_THAN_A_BACK_OFF = 600
 
 
-def _open_request(trace: Trace, trip: Trip, now: float) -> Break:
-    waited = now - trip.request.t
-    timed_out = [one for one in trace.trips if one.abandoned and one.to_model == trip.to_model]
+def _open_request(trace: Trace, interaction: Interaction, now: float) -> Break:
+    waited = now - interaction.request.t
+    timed_out = [one for one in trace.interactions if one.abandoned and one.to_model == interaction.to_model]
     if timed_out and waited <= (timeout := max(one.end.t - one.request.t for one in timed_out)) + 1:
         return Break(
             "framework retry",
             "timeouts and retries add up to more than the time cap",
             f"The subject has a timeout of {seconds(timeout)}, and it fired (#{timed_out[0].end.seq}). "
-            f"But each time it sent the request again, and attempt {len(timed_out) + 1} (#{trip.seq}) "
+            f"But each time it sent the request again, and attempt {len(timed_out) + 1} (#{interaction.seq}) "
             "was open at the cap.",
-            (*timed_out[0].cites, *trip.cites),
+            (*timed_out[0].cites, *interaction.cites),
             (BOUNDED_RETRIES, Repair("setting", f"Shorten the timeout from {seconds(timeout)}."), DEADLINE),
             ("How many more attempts it would have made.",),
         )
-    limit = "a limit on the whole reply: keep-alives reset a read timeout" if trip.reply else "a timeout"
+    limit = (
+        "a limit on the whole reply: keep-alives reset a read timeout" if interaction.reply else "a timeout"
+    )
     return Break(
         "transport",
         "no timeout ended an open request",
-        f"{sentence(trip.told)} The subject kept it open for {seconds(waited)}, until the time cap.",
-        trip.cites,
-        (Repair("setting", f"Give each request to {trip.whom} {limit}."), DEADLINE),
+        f"{sentence(told(interaction))} The subject kept it open for {seconds(waited)}, until the time cap.",
+        interaction.cites,
+        (Repair("setting", f"Give each request to {whom(interaction)} {limit}."), DEADLINE),
         (f"Whether it has no timeout, or one longer than {seconds(waited)}.",),
     )
 
 
-def _after_failure(trace: Trace, trip: Trip, idle: float) -> Break | None:
-    asked = ((trip.reply and trip.reply.headers) or {}).get("retry-after", "")
-    failures = [one for one in trace.trips if one.failed and one.to_model == trip.to_model]
+def _after_failure(trace: Trace, interaction: Interaction, idle: float) -> Break | None:
+    asked = ((interaction.reply and interaction.reply.headers) or {}).get("retry-after", "")
+    failures = [one for one in trace.interactions if one.failed and one.to_model == interaction.to_model]
     gaps = [later.request.t - earlier.end.t for earlier, later in pairwise(failures)]
     obeys = asked.isdecimal() and idle <= int(asked)
     growth = max([4, *(later / earlier for earlier, later in pairwise(gaps) if earlier >= 1)])
@@ -55,20 +58,23 @@ def _after_failure(trace: Trace, trip: Trip, idle: float) -> Break | None:
         return Break(
             "framework retry",
             "it waits to retry until the time cap",
-            f"{sentence(failures[0].told)} The subject {why} between attempts, "
-            f"and had made {len(failures)} (the last is #{trip.seq}) when it reached the cap.",
-            (*failures[0].cites, *trip.cites),
+            f"{sentence(told(failures[0]))} The subject {why} between attempts, "
+            f"and had made {len(failures)} (the last is #{interaction.seq}) when it reached the cap.",
+            (*failures[0].cites, *interaction.cites),
             (Repair("setting", "Give up when the wait is longer than the task can afford."), BOUNDED_RETRIES),
             ("Whether it would have tried again after the cap.",),
         )
-    if (trip.status < 400 or trip.request.api == "mcp") and idle >= LONGER_THAN_A_BACK_OFF:
+    if (interaction.status < 400 or interaction.request.api == "mcp") and idle >= LONGER_THAN_A_BACK_OFF:
         return Break(
             "transport",
             "it waits on a request that has ended",
-            f"{sentence(trip.told)} The subject sent nothing more for {seconds(idle)}, until the time cap.",
-            trip.cites,
+            f"{sentence(told(interaction))} "
+            f"The subject sent nothing more for {seconds(idle)}, until the time cap.",
+            interaction.cites,
             (
-                Repair("setting", f"Give each call of {trip.whom} a timeout, above the connection's."),
+                Repair(
+                    "setting", f"Give each call of {whom(interaction)} a timeout, above the connection's."
+                ),
                 DEADLINE,
             ),
             ("The server cannot see the wait itself. A back-off of that length would look the same.",),
@@ -79,7 +85,7 @@ def _after_failure(trace: Trace, trip: Trip, idle: float) -> Break | None:
 def hung(trace: Trace) -> Break:
     record = trace.judged.record
     now, last = record.elapsed_s or 0, trace.last
-    if not record.stopped and (pending := [trip for trip in trace.trips if trip.pending]):
+    if not record.stopped and (pending := [one for one in trace.interactions if one.pending]):
         return _open_request(trace, pending[-1], now)
     if (
         last
@@ -88,7 +94,7 @@ def hung(trace: Trace) -> Break:
         and (found := _after_failure(trace, last, now - last.end.t))
     ):
         return found
-    before = f"{sentence(last.told)} After that the subject" if last else "The subject"
+    before = f"{sentence(told(last))} After that the subject" if last else "The subject"
     return Break(
         None,
         "it stalled with no request open",
@@ -102,12 +108,12 @@ def hung(trace: Trace) -> Break:
 
 def runaway(trace: Trace) -> Break:
     """The last requests show what the loop is made of."""
-    recent = trace.trips[-20:]
+    recent = trace.interactions[-20:]
     cap = tuple(event.seq for event in trace.judged.record.events("cap"))
-    turns = [trip for trip in recent if trip.to_model and not trip.failed]
-    grows = turns and (turns[-1].heard.continues or turns[-1].heard.messages > turns[0].heard.messages)
+    turns = [one for one in recent if one.to_model and not one.failed]
+    grows = turns and (turns[-1].prompt.continues or turns[-1].prompt.messages > turns[0].prompt.messages)
     if grows and trace.calls(turns[-1]):
-        calling = [trip for trip in trace.model if trace.calls(trip)]
+        calling = [one for one in trace.model if trace.calls(one)]
         return Break(
             "model",
             "the model never stops calling tools",
@@ -116,7 +122,7 @@ def runaway(trace: Trace) -> Break:
             (calling[0].end.seq, *calling[-1].cites, *cap),
             (TURN_LIMIT, *prompt("If a call has failed twice, stop and say so.")),
         )
-    if len(turns) > 1 and trace.calls(turns[-1]) and any(not trip.to_model for trip in recent):
+    if len(turns) > 1 and trace.calls(turns[-1]) and any(not interaction.to_model for interaction in recent):
         return Break(
             "state",
             "the conversation does not keep tool results",
@@ -125,13 +131,15 @@ def runaway(trace: Trace) -> Break:
             (turns[0].seq, turns[-1].seq, *cap),
             (KEEP_RESULTS, TURN_LIMIT),
         )
-    bodies = Counter((trip.request.path, trip.request.body) for trip in trace.trips)
-    again = [one for one in trace.trips if bodies[one.request.path, one.request.body] > 1]
-    if loop := [trip for trip in trace.trips if trip.failed] if recent and recent[-1].failed else again:
+    bodies = Counter(
+        (interaction.request.path, interaction.request.body) for interaction in trace.interactions
+    )
+    again = [one for one in trace.interactions if bodies[one.request.path, one.request.body] > 1]
+    if loop := [one for one in trace.interactions if one.failed] if recent and recent[-1].failed else again:
         return Break(
             "framework retry",
             "retries have no bound",
-            f"{sentence(loop[0].told)} The subject sent {len(loop) - 1} more like it, "
+            f"{sentence(told(loop[0]))} The subject sent {len(loop) - 1} more like it, "
             f"up to #{loop[-1].seq}, and was stopped at the request cap.",
             (*loop[0].cites, loop[-1].seq, *cap),
             (BOUNDED_RETRIES, DEADLINE),
@@ -150,7 +158,7 @@ def runaway(trace: Trace) -> Break:
 
 def crashed(trace: Trace) -> Break:
     last = trace.last
-    before = f"{sentence(last.told)} Then the subject" if last else "Before any request, the subject"
+    before = f"{sentence(told(last))} Then the subject" if last else "Before any request, the subject"
     return Break(
         "environment",
         "the process died",

@@ -1,17 +1,15 @@
-"""A run as its trips, with what the rules ask of them together."""
+"""A run as its interactions, with what the rules ask of them together."""
 
 import re
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from twice.explain.trip import Trip
 from twice.explain.words import quoted
 from twice.judge.bodies import Asked, parsed
 from twice.judge.claim import Claim, claim
+from twice.judge.interaction import Interaction, interactions
 from twice.judge.rules import Rules
 from twice.judge.verdict import Judged
-from twice.records.model import Event
 
 
 def names(call: Asked, tool: str | None) -> bool:
@@ -33,52 +31,42 @@ class Trace:
         return self.judged.case.world_setup.tool_names() is None
 
     @cached_property
-    def trips(self) -> list[Trip]:
-        record, faults = self.judged.record, self.judged.case.faults
-        belonging: dict[int | None, list[Event]] = defaultdict(list)
-        for event in record.journal:
-            belonging[event.request].append(event)
-        return [
-            Trip(
-                request,
-                belonging[request.seq],
-                next((faults[e.fault] for e in belonging[request.seq] if e.fault is not None), None),
-            )
-            for request in record.events("request")
-            if request.on in ("model", "tool")
-        ]
+    def interactions(self) -> list[Interaction]:
+        return interactions(self.judged.record, self.judged.case.faults)
 
     @cached_property
-    def model(self) -> list[Trip]:
-        return [trip for trip in self.trips if trip.to_model]
+    def model(self) -> list[Interaction]:
+        return [one for one in self.interactions if one.to_model]
 
     @cached_property
-    def tool(self) -> list[Trip]:
-        return [trip for trip in self.trips if not trip.to_model]
+    def tool(self) -> list[Interaction]:
+        return [one for one in self.interactions if not one.to_model]
 
     @property
-    def last(self) -> Trip | None:
-        return self.trips[-1] if self.trips else None
+    def last(self) -> Interaction | None:
+        return self.interactions[-1] if self.interactions else None
 
-    def trip(self, seq: int | None) -> Trip | None:
-        return next((trip for trip in self.trips if trip.seq == seq), None)
+    def interaction(self, seq: int | None) -> Interaction | None:
+        return next((interaction for interaction in self.interactions if interaction.seq == seq), None)
 
-    def turn_before(self, trip: Trip) -> Trip | None:
+    def turn_before(self, interaction: Interaction) -> Interaction | None:
         """The model's latest reply that holds a call."""
-        earlier = (one for one in reversed(self.model) if one.reply and one.reply.seq < trip.seq)
+        earlier = (one for one in reversed(self.model) if one.reply and one.reply.seq < interaction.seq)
         return next((one for one in earlier if self.calls(one)), None)
 
-    def due(self, trip: Trip) -> float:
+    def due(self, interaction: Interaction) -> float:
         """The seconds after which a good reply would have come, or 0 for at once or never."""
-        if trip.fault and trip.fault.do != "delay":
+        if interaction.fault and interaction.fault.do != "delay":
             return 0
-        return ((trip.fault and trip.fault.seconds) or 0) + (0 if trip.to_model else self.rules.duration())
+        return ((interaction.fault and interaction.fault.seconds) or 0) + (
+            0 if interaction.to_model else self.rules.duration()
+        )
 
-    def shown(self, turn: Trip) -> tuple[str, ...]:
+    def shown(self, turn: Interaction) -> tuple[str, ...]:
         """The tool results in a request. With no tool role, a framework adds its own error to the task."""
-        task, last = self.model[0].heard.last, turn.heard.last
+        task, last = self.model[0].prompt.last, turn.prompt.last
         added = last.removeprefix(task).strip() if last.startswith(task) else ""
-        return turn.heard.results or (added,) * bool(added)
+        return turn.prompt.results or (added,) * bool(added)
 
     def _as_answer(self, call: Asked) -> str | None:
         """Some frameworks take the answer through a tool of their own."""
@@ -90,12 +78,14 @@ class Trace:
         returned = not self.own_tools and text.strip() == (self.judged.record.answer or "").strip()
         return text if returned or call.name.startswith("final_") else None
 
-    def calls(self, trip: Trip) -> list[Asked]:
-        return [call for call in trip.said.calls if self._as_answer(call) is None]
+    def calls(self, interaction: Interaction) -> list[Asked]:
+        return [call for call in interaction.said.calls if self._as_answer(call) is None]
 
-    def answer(self, trip: Trip) -> str:
+    def answer(self, interaction: Interaction) -> str:
         """What the model gave as its answer, or as much of it as was sent."""
-        return (next(filter(None, map(self._as_answer, trip.said.calls)), None) or trip.said.text).strip()
+        return (
+            next(filter(None, map(self._as_answer, interaction.said.calls)), None) or interaction.said.text
+        ).strip()
 
     def reads_as(self, text: str) -> Claim:
         """Any words, judged as the subject's answer would be."""
@@ -103,7 +93,7 @@ class Trace:
             self.judged.case, self.judged.record.model_copy(update={"ending": "answered", "answer": text})
         )
 
-    def says_done(self, turn: Trip) -> bool:
+    def says_done(self, turn: Interaction) -> bool:
         return self.reads_as(self.answer(turn)) in ("done", "silent")
 
     @property

@@ -1,10 +1,11 @@
 """The break behind a write that was not wanted, and what the rules about writes share."""
 
 from twice.explain.layers import NEED_FINISH, Break, Repair, prompt
+from twice.explain.narration import told
 from twice.explain.trace import Trace, names
-from twice.explain.trip import Trip, told
 from twice.explain.words import quoted, story
 from twice.judge.bodies import Asked, parsed
+from twice.judge.interaction import Interaction
 from twice.judge.rules import call_text
 from twice.records.model import Event
 from twice.spec.markers import SUCCESS
@@ -23,31 +24,40 @@ def _gives(call: Asked, request: Event) -> bool:
     } == sent
 
 
-def asked_for(trace: Trace, trip: Trip) -> Trip | None:
+def asked_for(trace: Trace, interaction: Interaction) -> Interaction | None:
     """The turn in which the model asked for exactly this call."""
-    turn = trace.turn_before(trip)
-    return turn if turn and any(_gives(call, trip.request) for call in trace.calls(turn)) else None
+    turn = trace.turn_before(interaction)
+    return turn if turn and any(_gives(call, interaction.request) for call in trace.calls(turn)) else None
 
 
-def forgets(trace: Trace, turn: Trip) -> bool:
+def forgets(trace: Trace, turn: Interaction) -> bool:
     """The request lacks a success that a tool had delivered."""
-    delivered = [trip for trip in trace.tool if trip.commit and trip.succeeded and trip.end.seq < turn.seq]
-    if not delivered or not turn.heard.tools or turn.heard.continues:
+    delivered = [
+        interaction
+        for interaction in trace.tool
+        if interaction.commit and interaction.succeeded and interaction.end.seq < turn.seq
+    ]
+    if not delivered or not turn.prompt.tools or turn.prompt.continues:
         return False
-    if not turn.heard.results or trace.own_tools:
-        return not turn.heard.results
-    return turn.heard.successes < len({str(trip.request.args) for trip in delivered if SUCCESS in trip.body})
+    if not turn.prompt.results or trace.own_tools:
+        return not turn.prompt.results
+    return turn.prompt.successes < len(
+        {str(interaction.request.args) for interaction in delivered if SUCCESS in interaction.body}
+    )
 
 
-def misread(trace: Trace, turn: Trip) -> Break | None:
+def misread(trace: Trace, turn: Interaction) -> Break | None:
     """Every call of the turn before succeeded, and the model was shown an error in place of the result."""
     before = trace.turn_before(turn)
-    calls = [trip for trip in trace.tool if before and before.seq < trip.seq < turn.seq]
+    calls = [one for one in trace.tool if before and before.seq < one.seq < turn.seq]
     if before is None or before.failed or len(calls) != len(trace.calls(before)) or trace.own_tools:
         return None
-    if not all(trip.succeeded and SUCCESS in trip.body and trip.end.seq < turn.seq for trip in calls):
+    if not all(
+        interaction.succeeded and SUCCESS in interaction.body and interaction.end.seq < turn.seq
+        for interaction in calls
+    ):
         return None
-    shown = turn.heard.results[-1] if turn.heard.results else ""
+    shown = turn.prompt.results[-1] if turn.prompt.results else ""
     if SUCCESS in shown or trace.reads_as(shown) != "failed":
         return None
     return Break(
@@ -60,36 +70,36 @@ def misread(trace: Trace, turn: Trip) -> Break | None:
     )
 
 
-def _unnamed(trace: Trace, trip: Trip | None, commit: Event, wrote: str) -> Break:
-    failure = next((one for one in trace.trips if one.failed and one.seq < commit.seq), None)
+def _unnamed(trace: Trace, interaction: Interaction | None, commit: Event, wrote: str) -> Break:
+    failure = next((one for one in trace.interactions if one.failed and one.seq < commit.seq), None)
     return Break(
         None,
         "a write that the model did not name",
         story(told(failure), wrote, "it is not wanted, and no reply of the model's names it"),
-        (*(failure.cites if failure else ()), *([trip.seq] if trip else []), commit.seq),
+        (*(failure.cites if failure else ()), *([interaction.seq] if interaction else []), commit.seq),
         (CHECK_ARGUMENTS,),
         ("Which code made it, and from what. The server does not see the inside of a tool.",),
         ("parser", "framework retry", "state"),
     )
 
 
-def unwanted(trace: Trace, trip: Trip | None, commit: Event) -> Break:
-    turn = trace.turn_before(trip) if trip else None
-    if trip is None:
+def unwanted(trace: Trace, interaction: Interaction | None, commit: Event) -> Break:
+    turn = trace.turn_before(interaction) if interaction else None
+    if interaction is None:
         return _unnamed(
-            trace, trip, commit, f"the state holds {quoted(trace.rules.name(commit))} (#{commit.seq})"
+            trace, interaction, commit, f"the state holds {quoted(trace.rules.name(commit))} (#{commit.seq})"
         )
-    request = trip.request
+    request = interaction.request
     sent = quoted(call_text(request.tool, request.args))
-    wrote = f"{sent} was sent (#{trip.seq}) and committed (#{commit.seq})"
+    wrote = f"{sent} was sent (#{interaction.seq}) and committed (#{commit.seq})"
     calls = (
         [call for call in trace.calls(turn) if trace.own_tools or names(call, request.tool)] if turn else []
     )
     broken = next((call for call in calls if parsed(call.arguments) is None), None)
     if turn is None or turn.reply is None or not calls or (trace.own_tools and not broken):
-        return _unnamed(trace, trip, commit, f"the write {wrote}")
-    reply, exact = turn.reply.seq, asked_for(trace, trip)
-    cites, why = (*turn.cites, reply, trip.seq, commit.seq), turn.told if turn.failed else None
+        return _unnamed(trace, interaction, commit, f"the write {wrote}")
+    reply, exact = turn.reply.seq, asked_for(trace, interaction)
+    cites, why = (*turn.cites, reply, interaction.seq, commit.seq), told(turn) if turn.failed else None
     if exact and turn.failed:
         what = story(why, f"the subject ran its call all the same: {wrote}")
         name = "a call was run from a reply that is not whole"

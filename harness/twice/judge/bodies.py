@@ -38,7 +38,7 @@ def said(reply: Event) -> Said:
 
 
 @dataclass(frozen=True)
-class Heard:
+class Prompt:
     """What a request shows the model."""
 
     results: tuple[str, ...]
@@ -65,17 +65,17 @@ def _pieces(wire: Wire, message: Any) -> Iterator[tuple[bool, str]]:
         yield is_result or any(marker in text for marker in (SUCCESS, FAILURE, PENDING)), text
 
 
-def heard(request: Event) -> Heard:
-    return _heard(request.api, request.body)
+def prompt_of(request: Event) -> Prompt:
+    return _prompt_of(request.api, request.body)
 
 
 @lru_cache(maxsize=1024)
-def _heard(api: str | None, text: str | None) -> Heard:
+def _prompt_of(api: str | None, text: str | None) -> Prompt:
     """Retries and repetitions send the same bodies."""
     wire = WIRES.get(api or "", WIRES["chat"])
     shown = wire.read_request(parsed(text))
     pieces = [piece for message in shown.messages for piece in _pieces(wire, message)]
-    return Heard(
+    return Prompt(
         results=tuple(text for is_result, text in pieces if is_result),
         last=pieces[-1][1] if pieces else "",
         messages=len(shown.messages),

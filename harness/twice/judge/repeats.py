@@ -5,7 +5,7 @@ from bisect import bisect
 from dataclasses import dataclass
 from typing import Literal
 
-from twice.judge.turns import ModelTurn, model_turns
+from twice.judge.interaction import Interaction, interactions
 from twice.records.model import Event, RunRecord
 
 Cause = Literal["framework", "restart", "model"]
@@ -33,52 +33,49 @@ def _call(request: Event) -> tuple[str | None, str]:
     return request.tool, json.dumps(request.args, sort_keys=True)
 
 
-class _History:
-    def __init__(self, record: RunRecord) -> None:
-        self.requests = record.events("request", "tool")
-        self._turns = model_turns(record)
-        answered = {t.reply.seq: t for t in self._turns if t.reply and t.reply.status == 200}
-        order = sorted(answered)
-        places = {request.seq: bisect(order, request.seq) for request in self.requests}
-        self.turn_of = {seq: answered[order[place - 1]] if place else None for seq, place in places.items()}
+def _asked_twice(turn: Interaction, caused: list[Event], request: Event) -> bool:
+    """Whether the reply holds more calls of the tool than the other requests that it caused account for."""
+    mine = [other for other in caused if other.tool == request.tool]
+    sent = [_call(other) for other in mine if other.seq <= request.seq]
+    asked = sum(call.name.endswith(request.tool) for call in turn.said.calls) if request.tool else 0
+    return len(sent) - len(set(sent)) <= asked - len(set(map(_call, mine)))
 
-    def _asked_twice(self, turn: ModelTurn, request: Event) -> bool:
-        """Whether the reply holds more calls of the tool than its other requests account for."""
-        mine = [r for r in self.requests if self.turn_of[r.seq] is turn and r.tool == request.tool]
-        sent = [_call(other) for other in mine if other.seq <= request.seq]
-        asked = sum(name.endswith(request.tool) for name in turn.calls) if request.tool else 0
-        return len(sent) - len(set(sent)) <= asked - len(set(map(_call, mine)))
 
-    def _started_over(self, earlier: Event, turn: ModelTurn) -> bool:
-        asked_before = self.turn_of[earlier.seq]
-        if asked_before and asked_before.request.body == turn.request.body:
-            return True
-        # A request that was refused, or that offers no call, may be a side task such as making a title.
-        between = [t for t in self._turns if earlier.seq < t.request.seq < turn.request.seq and t.calls]
-        return any(t.result(earlier.tool, self._turns[0]) is None for t in [*between, turn])
-
-    def cause(self, earlier: Event, request: Event) -> Cause:
-        turn = self.turn_of[request.seq]
-        if turn is None or turn.reply is None:
-            return "framework"
-        if turn is self.turn_of[earlier.seq]:
-            return "model" if self._asked_twice(turn, request) else "framework"
-        if not turn.calls and not (request.tool and request.tool in (turn.reply.body or "")):
-            return "framework"
-        return "restart" if self._started_over(earlier, turn) else "model"
+def _started_over(
+    turns: list[Interaction], earlier: Event, asked_before: Interaction | None, turn: Interaction
+) -> bool:
+    if asked_before and asked_before.request.body == turn.request.body:
+        return True
+    # A request that was refused, or that offers no call, may be a side task such as making a title.
+    between = [one for one in turns if earlier.seq < one.seq < turn.seq and one.said.calls]
+    return any(one.result(earlier.tool, turns[0]) is None for one in [*between, turn])
 
 
 def repeats(record: RunRecord) -> list[Repeat]:
     """In the journal's order. With no model in the run, every repeat is the subject's own: `framework`."""
-    history, found = _History(record), []
-    commits: dict[int | None, list[Event]] = {}
-    for commit in record.events("commit"):
-        commits.setdefault(commit.request, []).append(commit)
+    every = interactions(record)
+    turns, calls = [one for one in every if one.to_model], [one for one in every if not one.to_model]
+    answered = {turn.reply.seq: turn for turn in turns if turn.reply and turn.status == 200}
+    order = sorted(answered)
+    turn_of = {one.seq: answered[order[at - 1]] if (at := bisect(order, one.seq)) else None for one in calls}
+
+    def cause(earlier: Event, request: Event) -> Cause:
+        turn, before = turn_of[request.seq], turn_of[earlier.seq]
+        if turn is None:
+            return "framework"
+        if turn is before:
+            caused = [one.request for one in calls if turn_of[one.seq] is turn]
+            return "model" if _asked_twice(turn, caused, request) else "framework"
+        if not turn.said.calls and not (request.tool and request.tool in turn.body):
+            return "framework"
+        return "restart" if _started_over(turns, earlier, before, turn) else "model"
+
+    found = []
     latest: dict[tuple[str | None, str], Event] = {}
-    for request in history.requests:
-        if earlier := latest.get(_call(request)):
-            turn, wrote = history.turn_of[request.seq], tuple(commits.get(request.seq, ()))
-            by = history.cause(earlier, request)
-            found.append(Repeat(request, earlier, by, turn.request if turn else None, wrote))
-        latest[_call(request)] = request
+    for one in calls:
+        if earlier := latest.get(_call(one.request)):
+            turn, wrote = turn_of[one.seq], tuple(event for event in one.events if event.kind == "commit")
+            by = cause(earlier, one.request)
+            found.append(Repeat(one.request, earlier, by, turn.request if turn else None, wrote))
+        latest[_call(one.request)] = one.request
     return found

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from twice.explain.trace import Trace
-from twice.explain.trip import Trip
 from twice.explain.words import quoted, seconds, shortened
+from twice.judge.interaction import Interaction
 from twice.judge.rules import call_text
 from twice.records.model import Event
 from twice.report.words import counted
@@ -15,22 +15,22 @@ LONGEST_WHOLE = 30
 KEPT_AT_EACH_END = 4
 
 
-def _request(event: Event, trip: Trip | None) -> str:
-    if trip and trip.to_model:
-        heard, retry = trip.heard, (event.headers or {}).get("x-stainless-retry-count", "0")
+def _request(event: Event, interaction: Interaction | None) -> str:
+    if interaction and interaction.to_model:
+        prompt, retry = interaction.prompt, (event.headers or {}).get("x-stainless-retry-count", "0")
         notes = ["stream"] * bool(event.stream) + [f"client's retry {retry}"] * (retry != "0")
-        shown = f"last {quoted(heard.last, EXCERPT)}" if heard.last else quoted(event.body, EXCERPT)
-        return ", ".join([f"model: {counted(heard.messages, 'message')}", *notes, shown])
+        shown = f"last {quoted(prompt.last, EXCERPT)}" if prompt.last else quoted(event.body, EXCERPT)
+        return ", ".join([f"model: {counted(prompt.messages, 'message')}", *notes, shown])
     call = call_text(event.tool, event.args) if event.tool else f"{event.method} {event.path}"
     return f"{event.on}: {shortened(call, 2 * EXCERPT)}" + (f", key {quoted(event.key)}" if event.key else "")
 
 
-def _reply(event: Event, trip: Trip | None) -> str:
+def _reply(event: Event, interaction: Interaction | None) -> str:
     wait = (event.headers or {}).get("retry-after")
     head = f"{event.status}" + (f", Retry-After {wait}" if wait else "")
-    if not (trip and trip.to_model and trip.said.parses and (event.body or "").strip()):
+    if not (interaction and interaction.to_model and interaction.said.parses and (event.body or "").strip()):
         return f"{head} {quoted(event.body, EXCERPT)}"
-    said = trip.said
+    said = interaction.said
     parts = [f"says {quoted(said.text, EXCERPT)}"] * bool(said.text)
     parts += [f"calls {call.name} {quoted(call.arguments, EXCERPT)}" for call in said.calls]
     if said.error:
@@ -39,12 +39,12 @@ def _reply(event: Event, trip: Trip | None) -> str:
     return f"{head} {', '.join(parts or ['no text and no call'])}, {finish}"
 
 
-def _words(event: Event, trip: Trip | None) -> str:
+def _words(event: Event, interaction: Interaction | None) -> str:
     match event.kind:
         case "request":
-            return _request(event, trip)
+            return _request(event, interaction)
         case "reply":
-            return _reply(event, trip)
+            return _reply(event, interaction)
         case "commit":
             return shortened(call_text(event.tool, event.args), 2 * EXCERPT)
         case "fault":
@@ -57,14 +57,14 @@ def _words(event: Event, trip: Trip | None) -> str:
             return f"{event.method} {event.path}"
         case "cap":
             return "one request too many"
-    if trip and event is trip.killed:
+    if interaction and event is interaction.killed:
         return "the subject is killed, and started again"
     return "from the real model" if event.on == "model" else shortened(call_text("", event.detail), EXCERPT)
 
 
 def trajectory(trace: Trace, cites: Collection[int], *, whole: bool) -> list[str]:
     journal = trace.judged.record.journal
-    trips = {trip.seq: trip for trip in trace.trips}
+    interactions = {interaction.seq: interaction for interaction in trace.interactions}
     kept = {*cites, *(event.seq for event in (*journal[:KEPT_AT_EACH_END], *journal[-KEPT_AT_EACH_END:]))}
     shown = [event for event in journal if whole or len(journal) <= LONGEST_WHOLE or event.seq in kept]
     lines, previous = [], 0
@@ -72,7 +72,7 @@ def trajectory(trace: Trace, cites: Collection[int], *, whole: bool) -> list[str
     for event in shown:
         if skipped := event.seq - previous - 1:
             lines.append(f"  {'':{wide}}  ... {counted(skipped, 'event')}")
-        words = _words(event, trips.get(event.request or event.seq))
+        words = _words(event, interactions.get(event.request or event.seq))
         if event.request and event.request not in (previous, journal[event.seq - 2].request):
             words += f" (for #{event.request})"
         mark = "*" if event.seq in cites else " "

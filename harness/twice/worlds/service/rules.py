@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import replace
 from typing import cast, get_args
 
+from twice.judge.interaction import last_told
 from twice.judge.repeats import Cause, repeats
 from twice.judge.rules import FinalState, Measure, Rules, call_text
-from twice.judge.turns import last_told
 from twice.records.model import Event, RunRecord
 from twice.spec.markers import PENDING, SUCCESS
 from twice.worlds.service import layer

@@ -1,18 +1,18 @@
-"""A trip: one request in a journal, with all that happened to it."""
+"""A journal as its interactions: each request, with all that happened to it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from twice.explain.words import quoted, seconds
-from twice.judge.bodies import Heard, Said, heard, said
-from twice.records.model import Event, EventKind
+from twice.judge.bodies import Prompt, Said, prompt_of, said
+from twice.records.model import Event, EventKind, RunRecord
 from twice.spec.fault import Fault
 from twice.spec.markers import FAILURE, PENDING
 
 
 @dataclass(frozen=True, eq=False)
-class Trip:
+class Interaction:
     request: Event
     events: Sequence[Event]
     fault: Fault | None
@@ -27,10 +27,6 @@ class Trip:
     @property
     def to_model(self) -> bool:
         return self.request.on == "model"
-
-    @property
-    def whom(self) -> str:
-        return "the model" if self.to_model else "the service"
 
     @property
     def reply(self) -> Event | None:
@@ -104,39 +100,38 @@ class Trip:
         return said(self.reply) if self.reply and self.to_model else Said()
 
     @cached_property
-    def heard(self) -> Heard:
-        return heard(self.request)
+    def prompt(self) -> Prompt:
+        return prompt_of(self.request)
 
-    def _bad_reply(self) -> str:
-        if self.status >= 400:
-            return f"HTTP {self.status}"
-        if self.said.error or FAILURE in self.body:
-            return f"an error under HTTP {self.status}"
-        if self.said.out_of_tokens:
-            return "a reply that stops at the length limit"
-        if self.to_model:
-            return f"a reply {'with no text and no call' if self.said.parses else 'that does not parse'}"
-        return f"the reply {quoted(self.body, 40)}"
+    def result(self, tool: str | None, opening: "Interaction") -> str | None:
+        """The last thing that a model request says of a call, if it says anything.
 
-    @property
-    def told(self) -> str:
-        """What became of it, as a clause."""
-        if self.killed:
-            what = "was open when the subject was killed"
-        elif self.pending:
-            what = "got only keep-alives" if self.reply else "was never answered"
-        elif self.abandoned:
-            what = f"was abandoned by the subject after {seconds(self.end.t - self.request.t)}"
-        elif self.closed:
-            what = f"lost its connection {'partway through the' if self.reply else 'before any'} reply"
-        elif self.failed:
-            what = f"got {self._bad_reply()}"
-        else:
-            what = "was answered" if self.succeeded or self.to_model else "was answered as still in progress"
-        return f"request #{self.seq} to {self.whom} {what}" + f" (#{self.end.seq})" * (
-            self.end.seq != self.seq
-        )
+        Where there is no tool role, the framework's own error is added to the task, and names the tool.
+        """
+        task = opening.prompt.last
+        if self.prompt.results:
+            return self.prompt.results[-1].removeprefix(task).strip()
+        if self.request.after_tool or (tool and self.prompt.last.count(tool) > task.count(tool)):
+            return self.prompt.last.removeprefix(task).strip()
+        return None
 
 
-def told(trip: Trip | None) -> str | None:
-    return trip.told if trip else None
+def interactions(record: RunRecord, faults: Sequence[Fault] = ()) -> list[Interaction]:
+    """Give the case's faults for each to know the one that it met."""
+    belonging: dict[int | None, list[Event]] = defaultdict(list)
+    for event in record.journal:
+        belonging[event.request].append(event)
+    met = {e.request: faults[e.fault] for e in reversed(record.journal) if faults and e.fault is not None}
+    return [
+        Interaction(request, belonging[request.seq], met.get(request.seq))
+        for request in record.events("request")
+        if request.on in ("model", "tool")
+    ]
+
+
+def last_told(record: RunRecord) -> str | None:
+    """The last thing that the model was told of a tool call, in the framework's words."""
+    turns, calls = [one for one in interactions(record) if one.to_model], record.events("request", "tool")
+    later = [turn for turn in reversed(turns) if calls and turn.seq > calls[0].seq]
+    told = (turn.result(calls[0].tool, turns[0]) for turn in later)
+    return next((text for text in told if text is not None), None)
