@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from reference_tables.blocks import fill
-from reference_tables.expected import EXPECTED
 from reference_tables.results import ReferenceRun
 from twice.errors import Exit, TwiceError
+from twice.judge.baseline import EXPECTED
 from twice.records.read import MANIFEST, read_results
 from twice.report.frames import frame
 from twice.report.summary import TABLES, Summary

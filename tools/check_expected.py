@@ -4,8 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from reference_tables.expected import EXPECTED, departures
+from reference_tables.expected import departures
 from twice.errors import Exit, TwiceError
+from twice.judge.baseline import EXPECTED
 from twice.judge.verdict import judge_all
 from twice.records.read import read_results
 from twice.spec.files import read_text

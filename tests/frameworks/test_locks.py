@@ -3,12 +3,15 @@
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from twice.runtime.releases import pinned_versions
+from twice.spec.bundled import FRAMEWORKS
 from twice.spec.subject import load_subject
 
 ROOT = Path(__file__).parents[2]
@@ -92,3 +95,14 @@ def test_the_tool_suggests_a_name_for_a_misspelt_one():
     assert result.returncode == 2
     assert "langgraph" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_twice_can_be_installed_beside_every_bundled_lock():
+    """The pytest plugin runs in a user's own environment, so no bound may rule out a framework's pin."""
+    project = tomllib.loads((FRAMEWORKS.parent / "pyproject.toml").read_text())["project"]
+    locks = {path: pinned_versions(path.read_text()) for path in FRAMEWORKS.glob("*/*.lock")}
+    assert locks
+    for wanted in map(Requirement, project["dependencies"]):
+        assert all(bound.operator == ">=" for bound in wanted.specifier), wanted
+        for path, pins in locks.items():
+            assert wanted.name not in pins or pins[wanted.name] in wanted.specifier, (path, wanted)

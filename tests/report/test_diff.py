@@ -51,10 +51,12 @@ def test_packages_stand_beside_the_cells_and_unequal_caps_are_flagged(reference,
     after = shutil.copytree(patched, tmp_path / "after")
     manifest = json.loads((after / "manifest.json").read_text())
     manifest["subjects"]["layered"]["environments"]["requirements"]["packages"]["retrying"] = "2.0"
+    manifest["subjects"]["layered:hardened"]["environments"]["requirements"]["packages"]["idle"] = "2.0"
     manifest["suites"]["double-exec"]["definition"]["case"][0]["prompt"] = "Another."
     (after / "manifest.json").write_text(json.dumps(manifest))
     lines = [" ".join(line.split()) for line in twice("diff", reference, after, expect=1).stdout.splitlines()]
-    assert lines.index("double-exec 500 model requests 4 2") < lines.index("retrying - 2.0")
+    assert lines.index("double-exec 500 model requests 4 2 better") < lines.index("retrying - 2.0")
+    assert "idle - 2.0" not in lines
     assert "double-exec ok prompt" in lines
     assert any(line.startswith("Unequal caps: 7200 s in A and 100 s in B") for line in lines)
 

@@ -53,6 +53,27 @@ def write_wheel(folder, name, version, requires, code):
     return path
 
 
+def write_page(folder):
+    """A package's page in an index. Release N.x came out on 1 January of the year 2000 + N."""
+    dates = {path.name: 2000 + int(path.name.split("-")[1][0]) for path in folder.glob("*.whl")}
+    links = (f'<a href="{n}" data-upload-time="{year}-01-01T12:00:00Z">{n}</a>' for n, year in dates.items())
+    (folder / "index.html").write_text("\n".join(links))
+
+
+@pytest.fixture
+def publish(tmp_path, cache, monkeypatch):
+    """Adds a release to an index of the test's own."""
+    root = tmp_path / "index"
+    monkeypatch.setenv("PIP_INDEX_URL", root.as_uri())
+
+    def publish(name, version, requires=(), code=""):
+        (root / name).mkdir(parents=True, exist_ok=True)
+        write_wheel(root / name, name, version, requires, code)
+        write_page(root / name)
+
+    return publish
+
+
 class PrivateIndex(SimpleHTTPRequestHandler):
     def send_head(self):
         if self.headers["Authorization"] != f"Basic {base64.b64encode(f'me:{PASSWORD}'.encode()).decode()}":
@@ -71,6 +92,8 @@ def index(tmp_path_factory):
         (root / name).mkdir(exist_ok=True)
         code = f"# {salt}\nVERSION = '{version}'\ndef main(): print('{name} ran')\n"
         write_wheel(root / name, name, version, requires, code)
+    for folder in root.iterdir():
+        write_page(folder)
     server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(PrivateIndex, directory=root))
     threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
     yield SimpleNamespace(url=f"http://me:{PASSWORD}@127.0.0.1:{server.server_port}/", password=PASSWORD)

@@ -1,4 +1,5 @@
 import subprocess
+from datetime import date
 
 import pytest
 
@@ -46,6 +47,23 @@ def test_a_version_that_the_framework_rules_out_is_forced_with_a_notice(runtime,
 def test_latest_moves_everything(runtime, subject):
     assert packages(runtime, subject, latest=True) == {"agentkit": "2.0", "sidelib": "2.0", "wirelib": "3.0"}
     assert packages(runtime, subject, "agentkit==1.0", latest=True)["wirelib"] == "2.0"
+
+
+@local_only
+def test_latest_says_which_newest_release_it_could_not_take(runtime, subject, capsys):
+    packages(runtime, subject, latest=True)
+    assert "took" not in capsys.readouterr().err
+    packages(runtime, subject, "agentkit==1.0", latest=True)
+    assert "took wirelib 2.0" in (said := capsys.readouterr().err)
+    assert "--with wirelib==3.0" in said
+
+
+@local_only
+def test_a_date_takes_the_releases_of_that_day_even_from_before_the_pin(runtime, subject):
+    (subject.folder / "requirements.in").write_text("agentkit==2.0\nwirelib==3.0\n")
+    days = date(2001, 12, 31), date(2002, 1, 1)
+    found = [runtime.build(subject, "requirements", Drift(as_of=day)).packages for day in days]
+    assert found == [dict.fromkeys(("agentkit", "sidelib", "wirelib"), version) for version in ("1.0", "2.0")]
 
 
 @local_only

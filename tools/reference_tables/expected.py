@@ -3,12 +3,12 @@
 import csv
 from collections.abc import Iterable, Sequence
 
-from twice.judge.diff import WORDS, outcome
+from twice.judge.baseline import EXPECTED
+from twice.judge.diff import outcome
 from twice.judge.verdict import Judged
 from twice.records.manifest import Manifest
-from twice.report.text import Table, csv_text, spreadsheet
+from twice.report.text import Table, spreadsheet
 
-EXPECTED = "expected.csv"
 _CELL = ("subject", "model", "case")
 
 
@@ -26,14 +26,6 @@ def pinnable(manifest: Manifest, runs: Iterable[Judged]) -> list[Judged]:
 def _row(run: Judged) -> dict[str, str]:
     values = {"subject": run.record.subject, "model": run.record.model, "case": run.case.id, **outcome(run)}
     return {name: spreadsheet(str(value)) for name, value in values.items() if value is not None}
-
-
-def expected_csv(runs: Iterable[Judged]) -> str:
-    """Of one suite's runs. Sorted, so that a new run changes only the lines of cells that changed."""
-    rows = [_row(run) for run in runs]
-    counts = dict.fromkeys(name for row in rows for name in row if name not in (*_CELL, *WORDS))
-    header = [*_CELL, *counts, *WORDS]
-    return csv_text([header, *sorted({tuple(row.get(name, "") for name in header) for row in rows})])
 
 
 def _told(row: dict[str, str], names: Iterable[str]) -> str:

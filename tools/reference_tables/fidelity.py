@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from twice.judge.diff import CellDiff, Diff, durations
+from twice.judge.diff import CellDiff, Diff, Side, durations
 from twice.judge.verdict import Judged
 from twice.report.cells import model_note
 from twice.report.diff import TIME_RULE, changes, elapsed
@@ -55,6 +55,7 @@ def fidelity_tables(found: Diff) -> list[Table]:
     ]
     suites = dict.fromkeys(cell.suite for cell in cells)
     rows = [_totals(suite, [cell for cell in cells if cell.suite == suite]) for suite in suites]
+    assert isinstance(found.a, Side)
     control = found.a.results.manifest.settings
     how = f"the {control.clock} clock{', a fresh process for each run' * control.fresh}"
     notes = [

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from reference_tables.expected import expected_csv, pinnable
+from reference_tables.expected import pinnable
 from reference_tables.fidelity import ControlCell, fidelity_tables
 from twice.errors import TwiceError
 from twice.judge.diff import Side, at_cap, diff
 from twice.judge.verdict import Judged
 from twice.records.read import REFERENCE
+from twice.report.diff import baseline_csv
 from twice.report.published import compare, published_table
 from twice.report.summary import Summary
 from twice.report.text import Cell, Table, markdown
@@ -72,4 +73,4 @@ class ReferenceRun:
         for folder, summary in self.summaries.items():
             for run in pinnable(summary.results.manifest, summary.runs) if folder != CONTROL else ():
                 suites.setdefault(run.record.suite, []).append(run)
-        return {name: expected_csv(runs) for name, runs in suites.items()}
+        return {name: baseline_csv(runs) for name, runs in suites.items()}

@@ -1,24 +1,22 @@
 """How the cells of two results differ. A cell is one subject in one case, with all its repetitions."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from twice.errors import Exit
+from twice.judge.baseline import COUNTS, Baseline, Key, Measures, is_measured, is_worse
 from twice.judge.rules import Measure
-from twice.judge.verdict import Judged, judge
+from twice.judge.verdict import VIOLATIONS, Judged, judge
 from twice.records.model import split_run_id
 from twice.records.read import Results
 
-COUNTS = ("model_requests", "tool_requests", "commits")
 WORDS = ("ending", "verdict")
 
 # Back-off has jitter, and a real clock also counts the subject's own work.
 NOTABLE_SECONDS = 2
 NOTABLE_SHARE = 0.1
 
-Key = tuple[str, str, str]
-"""Subject, suite and case."""
-Outcome = frozenset[tuple[str, Measure]]
 Status = Literal["same", "changed", "varies", "only-a", "only-b", "unknown"]
 """`varies`: the side with more repetitions shows all that the other does, and more."""
 
@@ -31,8 +29,8 @@ def outcome(run: Judged) -> dict[str, Measure]:
     return {name: run.measures[name] for name in (*COUNTS, *own, *WORDS)}
 
 
-def _outcomes(runs: Sequence[Judged]) -> set[Outcome]:
-    return {frozenset(outcome(run).items()) for run in runs}
+def _distinct(outcomes: Iterable[Measures]) -> set[frozenset[tuple[str, Measure]]]:
+    return {frozenset(one.items()) for one in outcomes}
 
 
 def durations(runs: Sequence[Judged]) -> list[float]:
@@ -56,18 +54,41 @@ class CellDiff:
     """One side went on past the other's time cap, and stands here as it was at that time."""
     why: str = ""
     """Why it is `unknown`."""
+    kept: Sequence[Measures] = ()
+    """A's outcomes, where A is a baseline and so has no runs."""
+
+    @property
+    def outcomes(self) -> tuple[list[Measures], list[Measures]]:
+        return [*self.kept, *map(outcome, self.a)], [*map(outcome, self.b)]
+
+    @property
+    def direction(self) -> Literal["worse", "better", "unclear"] | None:
+        """`unclear`: B proves nothing where A did, or has a violation where A has no cell."""
+        a, b = self.outcomes
+        violations = [one for one in b if one["verdict"] in VIOLATIONS]
+        if not self.compared:
+            return "unclear" if self.status == "unknown" or violations else None
+        # More repetitions show more of a count's range, but a violation is never noise.
+        if any(
+            all(is_worse(new, old) for old in a) for new in (violations if self.status == "varies" else b)
+        ):
+            return "worse"
+        if any(not is_measured(new) and new not in a for new in b):
+            return "unclear"
+        better = self.status == "changed" and any(all(is_worse(old, new) for new in b) for old in a)
+        return "better" if better else None
 
     @property
     def compared(self) -> bool:
         return self.status in ("same", "changed", "varies")
 
     def values(self, measure: str) -> tuple[set[Measure], set[Measure]]:
-        a, b = ({o[measure] for o in map(outcome, side) if measure in o} for side in (self.a, self.b))
+        a, b = ({o[measure] for o in side if measure in o} for side in self.outcomes)
         return a, b
 
     @property
     def measures(self) -> list[str]:
-        return list(dict.fromkeys(name for run in (*self.a, *self.b) for name in outcome(run)))
+        return list(dict.fromkeys(name for side in reversed(self.outcomes) for one in side for name in one))
 
     @property
     def differing(self) -> list[str]:
@@ -105,7 +126,7 @@ def at_cap(run: Judged, cap_s: float) -> Judged:
 
 
 def _status(a: Sequence[Judged], b: Sequence[Judged]) -> Status:
-    fewer, more = (_outcomes(side) for side in sorted((a, b), key=len))
+    fewer, more = (_distinct(map(outcome, side)) for side in sorted((a, b), key=len))
     if fewer == more:
         return "same"
     return "varies" if len(a) != len(b) and fewer < more else "changed"
@@ -127,10 +148,33 @@ def compare(key: Key, a: Sequence[Judged], b: Sequence[Judged], caps: tuple[floa
     return CellDiff(*key, _status(a, b), a, b, cut=bool(past))
 
 
+def _compare_kept(
+    key: Key, kept: Sequence[Measures], b: Sequence[Judged], caps: tuple[float, float]
+) -> CellDiff:
+    """A baseline has no journal to cut short, and does not say how often an outcome came."""
+    b = [run for run in b if not run.record.spoiled]
+    cell = CellDiff(*key, "unknown", b=b, kept=kept)
+    if not b:
+        return replace(cell, why="its runs in B are missing or spoiled")
+    if _distinct(map(outcome, b)) <= _distinct(kept):
+        return replace(cell, status="same")
+    if caps[0] != caps[1] and any(one.get("ending") == "hung" for one in cell.outcomes[caps[1] < caps[0]]):
+        return replace(cell, why="the smaller time cap ended it")
+    return replace(cell, status="changed")
+
+
 @dataclass(frozen=True)
 class Side:
     results: Results
     runs: Sequence[Judged]
+
+    @property
+    def subjects(self) -> list[str]:
+        return list(self.results.manifest.subjects)
+
+    @property
+    def cap_s(self) -> float:
+        return self.results.manifest.settings.cap_s
 
     def cells(self, renamed: Mapping[str, str]) -> dict[Key, list[Judged]]:
         """Every planned cell, finished or not."""
@@ -145,7 +189,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Diff:
-    a: Side
+    a: Side | Baseline
     b: Side
     partners: Mapping[str, str]
     """For each subject of A, the subject of B that it is compared with."""
@@ -154,17 +198,35 @@ class Diff:
     def having(self, *statuses: Status) -> list[CellDiff]:
         return [cell for cell in self.cells if cell.status in statuses]
 
+    def going(self, direction: str) -> list[CellDiff]:
+        return [cell for cell in self.cells if cell.direction == direction]
 
-def diff(a: Side, b: Side) -> Diff:
+    def exit_code(self, *, regressions: bool) -> Exit:
+        if self.going("worse") if regressions else self.having("changed"):
+            return Exit.FOUND
+        compared = [run for cell in self.cells if cell.compared for run in cell.b]
+        if regressions and (self.going("unclear") or not any(run.measured for run in compared)):
+            return Exit.INCONCLUSIVE
+        return Exit.INCONCLUSIVE if self.having("unknown") or not compared else Exit.FINE
+
+
+def diff(a: Side | Baseline, b: Side) -> Diff:
     """Subjects go together by name. Two results of one subject each go together whatever their names."""
-    ours, theirs = list(a.results.manifest.subjects), list(b.results.manifest.subjects)
+    ours, theirs = a.subjects, b.subjects
     alone = len(ours) == len(theirs) == 1
     partners = {ours[0]: theirs[0]} if alone else {name: name for name in ours if name in theirs}
-    before, after = a.cells({}), b.cells({other: name for name, other in partners.items()})
-    caps = a.results.manifest.settings.cap_s, b.results.manifest.settings.cap_s
-    cells = [
-        compare(key, runs, after[key], caps) if key in after else CellDiff(*key, "only-a", a=runs)
-        for key, runs in before.items()
-    ]
-    cells += [CellDiff(*key, "only-b", b=runs) for key, runs in after.items() if key not in before]
-    return Diff(a, b, partners, cells)
+    after, caps = b.cells({other: name for name, other in partners.items()}), (a.cap_s, b.cap_s)
+    if isinstance(a, Baseline):
+        cells = {
+            key: _compare_kept(key, kept, after[key], caps)
+            if key in after
+            else CellDiff(*key, "only-a", kept=kept)
+            for key, kept in a.outcomes.items()
+        }
+    else:
+        cells = {
+            key: compare(key, runs, after[key], caps) if key in after else CellDiff(*key, "only-a", a=runs)
+            for key, runs in a.cells({}).items()
+        }
+    only_b = [CellDiff(*key, "only-b", b=runs) for key, runs in after.items() if key not in cells]
+    return Diff(a, b, partners, [*cells.values(), *only_b])

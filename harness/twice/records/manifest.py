@@ -64,7 +64,7 @@ class SubjectEntry(Stored):
     adapter_sha256: str | None = None
     """The hash of its code and `framework.toml`."""
     drift: tuple[str, ...] = ()
-    """How it departs from its pins: each `--with`, or `latest`."""
+    """How it departs from its pins: each `--with`, and `latest` or `packages of DATE`."""
     environments: dict[str, EnvironmentEntry] = {}
     """By the name of the lock."""
     command: tuple[str, ...] | None = None

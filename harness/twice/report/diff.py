@@ -1,14 +1,25 @@
 """What `twice diff` prints: the cells that changed, beside what else did."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from twice.judge.diff import NOTABLE_SECONDS, NOTABLE_SHARE, CellDiff, Diff, durations, outcome
+from twice.judge.diff import (
+    NOTABLE_SECONDS,
+    NOTABLE_SHARE,
+    WORDS,
+    CellDiff,
+    Diff,
+    Side,
+    Status,
+    durations,
+    outcome,
+)
 from twice.judge.rules import Measure
 from twice.judge.verdict import Judged
 from twice.records.manifest import Settings, SubjectEntry
+from twice.records.read import Results
 from twice.report.cells import heading, model_note, spread
-from twice.report.text import Cell, Table
+from twice.report.text import Cell, Table, csv_text
 from twice.report.words import counted, ids, seconds, some
 
 ABSENT = "-"
@@ -34,10 +45,12 @@ def changes(cell: CellDiff) -> Iterator[tuple[str, Cell, Cell]]:
 
 def _change_rows(cells: Sequence[CellDiff]) -> list[list[Cell | str]]:
     rows: list[list[Cell | str]] = []
-    for cell in cells:
-        found = [*changes(cell), ("elapsed s", elapsed(cell.a), elapsed(cell.b))]
+    for cell in sorted(cells, key=lambda cell: cell.direction != "worse"):
+        found = [*changes(cell), ("elapsed s", elapsed(cell.a), elapsed(cell.b))][: -1 if cell.kept else None]
         place = [cell.suite, cell.case]
-        rows += [[*(["", ""] if n else place), *change] for n, change in enumerate(found)]
+        rows += [
+            ["", "", *row, ""] if n else [*place, *row, cell.direction or ""] for n, row in enumerate(found)
+        ]
     return rows
 
 
@@ -56,25 +69,36 @@ def _environment_rows(a: SubjectEntry, b: SubjectEntry) -> list[list[str]]:
     return [list(row) for row in sorted(found, key=lambda row: (row[0][0] == "(", row)) if row[1] != row[2]]
 
 
-def _subject_tables(found: Diff, subject: str) -> Iterator[Table]:
-    ours, theirs, partner = found.a.results.manifest, found.b.results.manifest, found.partners[subject]
-    sides = [f"A: {heading(ours, subject)}", f"B: {heading(theirs, partner)}"]
-    mine = [cell for cell in found.cells if cell.subject == subject]
-    header = ["suite", "case", "measure", *sides]
-    packages = _environment_rows(ours.subjects[subject], theirs.subjects[partner])
-    if changed := [cell for cell in mine if cell.status == "changed"]:
-        title = f"{subject}: {counted(len(changed), 'cell')} changed"
-        yield Table(title, header, _change_rows(changed), [] if packages else ["No package changed."])
-    if varies := [cell for cell in mine if cell.status == "varies"]:
-        note = "Not a change: the side with more repetitions shows all that the other does."
-        yield Table(f"{subject}: repetitions disagree", header, _change_rows(varies), [note])
-    if packages:
-        notes = [] if changed or not any(cell.compared for cell in mine) else ["No cell changed."]
-        yield Table(f"{subject}: packages that changed", ["package", *sides], packages, notes)
+def _sides(found: Diff, subject: str) -> list[str]:
+    ours = (
+        heading(found.a.results.manifest, subject) if isinstance(found.a, Side) else f"{subject} (baseline)"
+    )
+    return [f"A: {ours}", f"B: {heading(found.b.results.manifest, found.partners[subject])}"]
 
 
-def _settings(found: Diff) -> Iterator[Table]:
-    a, b = found.a.results, found.b.results
+def _cell_tables(found: Diff, status: Status) -> Iterator[Table]:
+    """The subjects with a cell that got worse come first."""
+    worse = {cell.subject for cell in found.going("worse")}
+    for subject in sorted(found.partners, key=lambda subject: subject not in worse):
+        cells = [cell for cell in found.having(status) if cell.subject == subject]
+        header = ["suite", "case", "measure", *_sides(found, subject), "B is"]
+        if cells and status == "changed":
+            yield Table(f"{subject}: {counted(len(cells), 'cell')} changed", header, _change_rows(cells))
+        elif cells:
+            note = "Not a change: the side with more repetitions shows all that the other does."
+            yield Table(f"{subject}: repetitions disagree", header, _change_rows(cells), [note])
+
+
+def _packages(found: Diff, a: Results) -> Iterator[Table]:
+    """Only of the subjects with a changed cell, which they may explain."""
+    for subject in dict.fromkeys(cell.subject for cell in found.having("changed")):
+        theirs = found.b.results.manifest.subjects[found.partners[subject]]
+        if rows := _environment_rows(a.manifest.subjects[subject], theirs):
+            yield Table(f"{subject}: packages that changed", ["package", *_sides(found, subject)], rows)
+
+
+def _settings(found: Diff, a: Results) -> Iterator[Table]:
+    b = found.b.results
     rows = []
     for name in Settings.model_fields:
         values = [getattr(side.manifest.settings, name) for side in (a, b)]
@@ -90,10 +114,10 @@ def _settings(found: Diff) -> Iterator[Table]:
         yield Table("Settings that differ", ["setting", "A", "B"], rows)
 
 
-def _redefined(found: Diff) -> Iterator[Table]:
+def _redefined(found: Diff, before: Results) -> Iterator[Table]:
     rows = []
     for key in dict.fromkeys((cell.suite, cell.case) for cell in found.cells if cell.compared):
-        a, b = (side.results.cases[key].model_dump(exclude=_WORDING) for side in (found.a, found.b))
+        a, b = (side.cases[key].model_dump(exclude=_WORDING) for side in (before, found.b.results))
         if fields := [name for name in a if a[name] != b[name]]:
             rows.append([*key, ", ".join(fields)])
     if rows:
@@ -116,7 +140,8 @@ def _times(found: Diff) -> Iterator[Table]:
 def _apart(found: Diff) -> Iterator[Table]:
     groups: dict[tuple[str, str], list[CellDiff]] = {}
     for cell in found.having("only-a", "only-b", "unknown"):
-        groups.setdefault((cell.why or f"only in {cell.status[-1].upper()}", cell.suite), []).append(cell)
+        only = f"only in {cell.status[-1].upper()}{', with a violation' * bool(cell.direction)}"
+        groups.setdefault((cell.why or only, cell.suite), []).append(cell)
     rows = [
         [why, suite, str(len(cells)), some(c.subject for c in cells), some(c.case for c in cells)]
         for (why, suite), cells in groups.items()
@@ -126,16 +151,26 @@ def _apart(found: Diff) -> Iterator[Table]:
 
 
 def diff_tables(found: Diff) -> list[Table]:
-    subjects = [table for subject in found.partners for table in _subject_tables(found, subject)]
-    return [*subjects, *_settings(found), *_redefined(found), *_times(found), *_apart(found)]
+    tables = list(_cell_tables(found, "changed"))
+    if isinstance(found.a, Side):
+        a = found.a.results
+        tables += [
+            *_cell_tables(found, "varies"),
+            *_packages(found, a),
+            *_settings(found, a),
+            *_redefined(found, a),
+        ]
+    return [*tables, *_times(found), *_apart(found)]
 
 
 def conclusion(found: Diff) -> list[str]:
     count = Counter(cell.status for cell in found.cells)
     compared = [cell for cell in found.cells if cell.compared]
     lines = []
-    caps = [side.results.manifest.settings.cap_s for side in (found.a, found.b)]
-    if caps[0] != caps[1]:
+    caps = found.a.cap_s, found.b.cap_s
+    if caps[0] != caps[1] and not isinstance(found.a, Side):
+        lines.append(f"Unequal caps: the baseline was made with --cap {caps[0]:g}, and B with {caps[1]:g}.")
+    elif caps[0] != caps[1]:
         cut = [f"{cell.subject} {cell.case}" for cell in compared if cell.cut]
         effect = f"{counted(len(cut), 'cell')} went past it ({some(cut)})" if cut else "no cell went past it"
         lines.append(
@@ -150,6 +185,10 @@ def conclusion(found: Diff) -> list[str]:
     rest = {"only in A": count["only-a"], "only in B": count["only-b"], "not comparable": count["unknown"]}
     others = "".join(f", {n:,} {word}" for word, n in rest.items() if n)
     models = model_note([run for cell in compared for run in (*cell.a, *cell.b)])
+    if going := [
+        f"{len(cells):,} {word}" for word in ("worse", "better", "unclear") if (cells := found.going(word))
+    ]:
+        lines.append(f"Cells in B: {', '.join(going)}.")
     return [*lines, f"{count['changed']:,} of {len(compared):,} cells changed{others}. {models}"]
 
 
@@ -160,10 +199,18 @@ def diff_rows(found: Diff) -> list[dict[str, Measure]]:
     for cell in found.cells:
         row: dict[str, Measure] = {"subject": cell.subject, "suite": cell.suite, "case": cell.case}
         row |= {"status": cell.status, "cut": cell.cut}
-        for side, runs in (("a", cell.a), ("b", cell.b)):
-            outcomes = [outcome(run) for run in runs]
+        for side, runs, outcomes in zip("ab", (cell.a, cell.b), cell.outcomes, strict=True):
             row[f"{side}_reps"] = len(runs)
             row |= {f"{side}_{n}": spread(o[n] for o in outcomes if n in o) or None for n in names}
             row[f"{side}_elapsed_s"] = spread(durations(runs)) or None
-        rows.append(row)
+        rows.append(row | {"direction": cell.direction})
     return rows
+
+
+def baseline_csv(runs: Iterable[Judged], *fields: str, **shared: str) -> str:
+    """A line for each outcome of a cell. Sorted, so that only the lines of changed cells change."""
+    cell = ("subject", *fields, "model", "case")
+    rows = [{name: getattr(run.record, name) for name in cell} | outcome(run) | shared for run in runs]
+    counts = dict.fromkeys(name for row in rows for name in row if name not in (*cell, *WORDS, *shared))
+    header = [*cell, *counts, *WORDS, *shared]
+    return csv_text([header, *sorted({tuple(str(row.get(name, "")) for name in header) for row in rows})])

@@ -86,7 +86,8 @@ def _settings(settings: Settings, entry: SubjectEntry) -> list[str]:
     if model := settings.model:
         words += ["--script", script] if (script := script_of(model)) else ["--model", model]
     for label in entry.drift:
-        words += ["--latest"] if label == "latest" else ["--with", label]
+        day = label.removeprefix("packages of ")
+        words += ["--latest"] if label == "latest" else ["--with" if day == label else "--as-of", day]
     return words + ["--fresh"] * settings.fresh
 
 

@@ -1,5 +1,6 @@
 """What the scheduler needs from a runtime. A runtime decides only where a process starts."""
 
+import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
@@ -15,6 +16,12 @@ class Drift:
     """Laid over the pins: a version, a git URL or a local checkout."""
     latest: bool = False
     """Resolve everything anew."""
+    as_of: datetime.date | None = None
+    """Resolve everything anew, from the releases that were out by the end of this day in UTC."""
+
+    @property
+    def anew(self) -> bool:
+        return self.latest or self.as_of is not None
 
 
 @dataclass(frozen=True)

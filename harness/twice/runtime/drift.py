@@ -3,7 +3,7 @@
 import re
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -17,11 +17,13 @@ from twice.runtime.cache import Cache
 from twice.runtime.locks import resolve
 from twice.runtime.overlay import Overlay, read_overlay
 from twice.runtime.pins import Pins, pins_of, requirement_lines
+from twice.runtime.releases import newest, pinned_versions
 from twice.runtime.uv import UvError
 from twice.spec.files import read_text
 from twice.spec.subject import Subject
 
 _INCLUDE = re.compile(r"(?:-r|--requirement)[\s=]*(.+)")
+_MOST_NAMED = 3
 
 
 def _wanted(path: Path, seen: tuple[Path, ...] = ()) -> Iterator[Requirement]:
@@ -37,48 +39,62 @@ def _wanted(path: Path, seen: tuple[Path, ...] = ()) -> Iterator[Requirement]:
                 raise TwiceError(f"{path}: '{line}' has no name. Write it as NAME @ URL.") from None
 
 
-def _loosen(wanted: Requirement, package: str, overlays: dict[str, Overlay], *, latest: bool) -> str:
-    """Pins give way, except that the subject's own package moves only when asked, and never back."""
+def _loosen(wanted: Requirement, package: str, overlays: dict[str, Overlay], drift: Drift) -> str:
+    """Pins give way, except that the subject's own package moves only when asked, and back only by date."""
     name = canonicalize_name(wanted.name)
     pinned = [spec.version for spec in wanted.specifier if spec.operator in ("==", "===")]
     if name in overlays:
         wanted.specifier, wanted.url = SpecifierSet(), None
-    elif pinned and name != package:
+    elif pinned and (name != package or drift.as_of):
         wanted.specifier = SpecifierSet()
-    elif pinned and latest:
+    elif pinned and drift.latest:
         wanted.specifier = SpecifierSet(f">={pinned[0].removesuffix('.*')}")
     return str(wanted)
 
 
-def _drifted(subject: Subject, lock: str, pins: Pins, overlays: dict[str, Overlay], *, latest: bool) -> Pins:
+def _drifted(subject: Subject, lock: str, pins: Pins, overlays: dict[str, Overlay], drift: Drift) -> Pins:
     sources = (subject.folder / f"{lock}.{kind}" for kind in ("in", "lock"))
     wanted = next((list(_wanted(path)) for path in sources if path.exists()), [])
     package = canonicalize_name(subject.framework.package or (wanted[0].name if wanted else ""))
-    lines = [_loosen(requirement, package, overlays, latest=latest) for requirement in wanted]
+    lines = [_loosen(requirement, package, overlays, drift) for requirement in wanted]
     laid = [str(overlay.requirement) for overlay in overlays.values()]
-    label = f"{pins.label}{' at its latest' * latest}{' with your ' * bool(overlays)}{', '.join(overlays)}"
+    when = f" as of {drift.as_of}" if drift.as_of else " at its latest" * drift.latest
+    yours = ", ".join(overlays) if len(overlays) <= _MOST_NAMED else f"{len(overlays)} packages"
+    label = f"{pins.label}{when}{' with your ' * bool(overlays)}{yours}"
 
     with tempfile.TemporaryDirectory(prefix="twice-") as name:
         source, output, overrides = (Path(name, file) for file in ("drift.in", "drift.txt", "overrides.txt"))
         source.write_text("\n".join([*lines, *laid]), encoding="utf-8")
         # uv keeps each version in its output file for as long as that version still fits.
-        output.write_text("" if latest else pins.text, encoding="utf-8")
+        output.write_text("" if drift.anew else pins.text, encoding="utf-8")
         options = ["--no-annotate", "--output-file", output.name]
         options += [f"--upgrade-package={package}" for package in overlays]
         try:
-            resolve(source, None, *options, name=label)
+            resolve(source, drift.as_of, *options, name=label)
         except UvError as conflict:
             if not overlays:
                 raise
             overrides.write_text("\n".join(_forced(o, wanted) for o in overlays.values()), encoding="utf-8")
             try:
-                resolve(source, None, *options, "--overrides", overrides.name, name=label)
+                resolve(source, drift.as_of, *options, "--overrides", overrides.name, name=label)
             except UvError:
                 raise conflict from None
             notice(f"{label}: another package rules that version out. It is installed all the same.")
         text = output.read_text(encoding="utf-8")
+    if drift.latest:
+        _tell_held_back(label, text, {canonicalize_name(r.name) for r in wanted} - overlays.keys())
     origins = {name: overlay.origin for name, overlay in overlays.items() if overlay.origin}
     return Pins(label, text, subject.folder, origins)
+
+
+def _tell_held_back(label: str, lock: str, names: Iterable[str]) -> None:
+    taken = pinned_versions(lock)
+    for name, version in newest(name for name in names if name in taken).items():
+        if version > taken[name]:
+            notice(
+                f"{label}: took {name} {taken[name]}, since the other requirements rule out the newest. "
+                f"To force it, add --with {name}=={version}"
+            )
 
 
 def _forced(overlay: Overlay, wanted: list[Requirement]) -> str:
@@ -106,7 +122,7 @@ class Resolver:
         key = (subject.folder, lock, drift)
         with self._lock:
             if key not in self._drifted:
-                self._drifted[key] = _drifted(subject, lock, pins, self._read(drift), latest=drift.latest)
+                self._drifted[key] = _drifted(subject, lock, pins, self._read(drift), drift)
             return self._drifted[key]
 
     def _read(self, drift: Drift) -> dict[str, Overlay]:

@@ -34,7 +34,8 @@ def _drift_labels(drift: Drift) -> tuple[str, ...]:
     labels = [
         f"./{Path(r).resolve().name}" if Path(r).exists() else redactor.text(r) for r in drift.requirements
     ]
-    return (*(["latest"] if drift.latest else []), *labels)
+    anew = f"packages of {drift.as_of}" if drift.as_of else "latest"
+    return (*[anew] * drift.anew, *labels)
 
 
 def _own_folder(subject: Subject) -> str | None:

@@ -62,7 +62,7 @@ class DockerRuntime:
         if subject.settings.programs:
             pins = pins.with_programs(subject, self._images.platform)
         main = self._resolver.pins(subject, MAIN_LOCK, Drift())
-        image = self._images.image(pins, below=main if main.lines and not drift.latest else None)
+        image = self._images.image(pins, below=main if main.lines and not drift.anew else None)
         return Built(pins.sha256, json.loads(image.labels[PACKAGES_LABEL]), target_of(image).python, image.id)
 
     def start_server(self) -> Process:

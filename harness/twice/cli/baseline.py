@@ -1,0 +1,30 @@
+"""`twice baseline`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from twice.cli import _options as options
+from twice.errors import InconclusiveError
+from twice.progress import notice
+
+
+def command(
+    folder: options.Results,
+    out: Annotated[Path, Option(metavar="FILE", help="Where it goes.")] = Path("twice-baseline.csv"),
+) -> None:
+    """Write each cell's outcome to a small file to commit, for `twice diff` and `twice check`."""
+    from twice.cli._results import open_results
+    from twice.judge.baseline import Baseline
+    from twice.report.diff import baseline_csv
+
+    results, runs = open_results(folder)
+    if results.missing or any(record.spoiled for record in results.records):
+        raise InconclusiveError(f"{folder}: has runs that are missing or spoiled. Make them again first.")
+    if out.is_file() and out.stat().st_size:
+        # Any other file is refused, and not written over.
+        Baseline.read(out)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_bytes(baseline_csv(runs, "suite", cap_s=f"{results.manifest.settings.cap_s:.12g}").encode())
+    notice(f"The baseline is in {out}")
