@@ -27,6 +27,8 @@ class StandIn(HTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = self.buckets = f"http://127.0.0.1:{self.server_port}"
         self.deposits, self.files, self.requests, self.faults = {}, {}, [], {}
+        self.drafts = {}
+        """Each deposit in InvenioRDM's own form, which holds more than the deposit API shows."""
         self.lag = self.garbles = 0
         self.answers_with_draft = False
 
@@ -41,6 +43,7 @@ class StandIn(HTTPServer):
             "metadata": metadata,
             "links": links,
         }
+        self.drafts[number] = {"access": {"record": "public", "files": "public"}, "metadata": {}}
         return self.deposits[number]
 
     def listed(self, query):
@@ -51,10 +54,11 @@ class StandIn(HTTPServer):
 
     def new_version(self, old):
         draft = self.add(old["metadata"], old["conceptrecid"], files=self.files[old["id"]])
+        self.drafts[draft["id"]] = self.drafts[old["id"]]
         link = {"latest_draft": f"{self.url}/api/deposit/depositions/{draft['id']}"}
         return draft if self.answers_with_draft else old | {"links": old["links"] | link}
 
-    def answer(self, method, url, body):
+    def answer(self, method, url, body, accept):
         match method, url.path.removeprefix("/api/").removeprefix("deposit/").split("/"):
             case "GET", ["depositions"]:
                 return 200, self.listed(dict(parse_qsl(url.query)))
@@ -62,11 +66,15 @@ class StandIn(HTTPServer):
                 return 201, self.add(json.loads(body)["metadata"])
             case "GET", ["depositions", number] if int(number) in self.deposits:
                 return 200, self.deposits[int(number)]
-            case "PUT", ["depositions", number]:
-                metadata = json.loads(body)["metadata"]
-                assert all(map(metadata.get, ("upload_type", "title", "creators", "description", "license")))
-                self.deposits[int(number)]["metadata"] = metadata
-                return 200, self.deposits[int(number)]
+            case "GET", ["records", number, "draft"] if "inveniordm" in accept:
+                return 200, self.drafts[int(number)]
+            case "PUT", ["records", number, "draft"]:
+                draft = self.drafts[int(number)] = json.loads(body)
+                needed = ("resource_type", "title", "creators", "publication_date", "publisher", "rights")
+                assert all(map(draft["metadata"].get, needed))
+                shown = self.deposits[int(number)]
+                shown["metadata"] = shown["metadata"] | {"version": draft["metadata"]["version"]}
+                return 200, draft
             case "POST", ["depositions", number, "actions", "newversion"]:
                 return 201, self.new_version(self.deposits[int(number)])
             case "GET", ["depositions", number, "files"]:
@@ -95,7 +103,7 @@ class Handler(BaseHTTPRequestHandler):
         elif fault in ("dropped", 429):
             status, reply = 429, {"status": 429, "message": "Too many"}
         else:
-            status, reply = site.answer(self.command, urlsplit(self.path), body)
+            status, reply = site.answer(self.command, urlsplit(self.path), body, self.headers["accept"])
         if fault in ("lost", "dropped"):
             return
         self.send_response(500 if fault == 500 else status)
@@ -182,7 +190,7 @@ def test_a_fault_on_any_request_leaves_one_draft_with_the_bag(site, upload, bag,
             100: carried | {"results.zip": b"old"},
             101: carried | {"results.zip": bag.read_bytes()},
         }
-        assert site.deposits[101]["metadata"]["upload_type"] == "dataset"
+        assert site.drafts[101]["metadata"]["resource_type"] == {"id": "dataset"}
         assert ("communities" in site.deposits[101]["metadata"]) == bool(previous)
         return len(site.requests)
 
@@ -207,6 +215,38 @@ def test_published_records_are_found_on_any_page_and_not_deposited_again(site, u
     site.deposits[number]["submitted"], site.requests = True, []
     assert upload() == number == 160
     assert {method for method, _ in site.requests} == {"GET"}
+
+
+def test_a_new_version_of_the_same_records_is_made_once(site, upload):
+    first = site.add({}, submitted=True)["id"]
+    second = upload(first)
+    site.deposits[second]["submitted"] = True
+    assert (upload(first), upload(second), len(site.deposits)) == (second, second, 2)
+
+
+def test_what_others_put_in_a_draft_survives(site, upload):
+    lab = {"person_or_org": {"type": "organizational", "name": "A lab"}}
+    ours = {"type": "personal", "family_name": "Family", "given_name": "Gïven"}
+    metadata = {
+        "publication_date": "2025/2026",
+        "dates": [{"date": "2026-01", "type": {"id": "collected"}}],
+        "contributors": [lab | {"role": {"id": "sponsor"}}],
+        "creators": [{"person_or_org": ours, "affiliations": [{"id": "01ggx4157", "name": "CERN"}]}, lab],
+        "subjects": [{"id": "euroscivoc:1"}],
+        "additional_descriptions": [{"description": "Theirs.", "type": {"id": "notes"}}],
+    }
+    access = {"record": "public", "files": "restricted", "embargo": {"active": True, "until": "2099-01-01"}}
+    first = site.add({}, submitted=True)["id"]
+    site.drafts[first] = {"access": access, "custom_fields": {"a:b": "c"}, "metadata": metadata}
+    draft = site.drafts[upload(first)]
+    assert (draft["access"], draft["custom_fields"]) == (access, {"a:b": "c"})
+    kept = draft["metadata"]
+    assert all(kept[key] == metadata[key] for key in ("publication_date", "dates", "contributors"))
+    assert all(metadata[key][0] in kept[key] for key in ("subjects", "additional_descriptions"))
+    assert (
+        lab in kept["creators"] and {"id": "01ggx4157", "name": "CERN"} in kept["creators"][0]["affiliations"]
+    )
+    assert site.drafts[upload(first)] == draft
 
 
 def test_a_rate_limit_is_waited_out_but_not_for_ever(site, upload):

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,6 +21,7 @@ from twice.spec.strict import Strict
 TITLE = "What AI agents do twice when the network fails: records of fault-injection runs"
 KEYWORDS = ("AI agents", "fault injection", "retries", "idempotency")
 LICENCE = "CC-BY-4.0"
+_NOTE = "SHA-256 of the records: "
 
 
 def _one_line(text: str) -> str:
@@ -69,6 +71,25 @@ def _author(creator: Creator) -> dict[str, str | None]:
     orcid = creator.orcid and f"https://orcid.org/{creator.orcid}"
     # The format gives an organisation no affiliation.
     return {**names, "affiliation": None if "name" in names else creator.affiliation, "orcid": orcid}
+
+
+def _name(entry: dict[str, Any]) -> str:
+    who = entry["person_or_org"]
+    return who.get("name") or ", ".join(filter(None, (who.get("family_name"), who.get("given_name"))))
+
+
+def _invenio_creator(creator: Creator, known: list[dict[str, Any]]) -> dict[str, Any]:
+    """What the site knows of this creator, such as a role or an organisation's id, is kept."""
+    entry = next((one for one in known if _name(one) == creator.name), {})
+    family, _, given = (part.strip() for part in creator.name.partition(","))
+    who: dict[str, Any] = {"type": "personal", "family_name": family, "given_name": given}
+    who = who if family and given else {"type": "organizational", "name": creator.name}
+    ids = {one["scheme"]: one for one in entry.get("person_or_org", {}).get("identifiers", ())}
+    ids |= {"orcid": {"scheme": "orcid", "identifier": creator.orcid}} if creator.orcid else {}
+    places = entry.get("affiliations", [])
+    if creator.affiliation and all(place.get("name") != creator.affiliation for place in places):
+        places = [{"name": creator.affiliation}, *places]
+    return entry | {"person_or_org": who | {"identifiers": list(ids.values())}, "affiliations": places}
 
 
 def _quoted(value: object) -> str:
@@ -122,5 +143,22 @@ class Citation:
             "license": LICENCE.lower(),
             "keywords": list(KEYWORDS),
             "version": self.version,
-            "notes": f"SHA-256 of the records: {self.records_sha256}",
+            "notes": _NOTE + self.records_sha256,
+        }
+
+    def laid_over(self, old: dict[str, Any]) -> dict[str, Any]:
+        """A draft's metadata, in InvenioRDM's form, with ours in it. Lists keep what others put there."""
+        ours, known = self.zenodo(), old.get("creators", [])
+        creators = [_invenio_creator(creator, known) for creator in self.settings.creators]
+        notes = [one for one in old.get("additional_descriptions", ()) if _NOTE not in one["description"]]
+        subjects = old.get("subjects", [])
+        usual: dict[str, Any] = {"publication_date": date.today().isoformat(), "publisher": "Zenodo"}
+        usual |= {"resource_type": {"id": ours["upload_type"]}, "rights": [{"id": ours["license"]}]}
+        return {
+            **usual,
+            **old,
+            **{key: ours[key] for key in ("title", "description", "version")},
+            "creators": creators + [one for one in known if _name(one) not in map(_name, creators)],
+            "subjects": subjects + [{"subject": one} for one in KEYWORDS if {"subject": one} not in subjects],
+            "additional_descriptions": [*notes, {"description": ours["notes"], "type": {"id": "notes"}}],
         }

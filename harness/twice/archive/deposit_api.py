@@ -15,6 +15,7 @@ from twice.report.text import plain
 PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0)
 LONGEST_WAIT = 120
 TIMEOUT_SECONDS = 300
+_NATIVE = "application/vnd.inveniordm.v1+json"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -67,7 +68,9 @@ class DepositApi:
 
     def _request(self, method: str, url: httpx.URL, body: Any) -> httpx.Response:
         if not isinstance(body, Path):
-            return self._client.request(method, url, json=body)
+            # Unless it is asked for a record's own form, Zenodo answers in an older one that holds less.
+            native = url.path.startswith(f"{self.site.path}records/")
+            return self._client.request(method, url, json=body, headers={"Accept": _NATIVE} if native else {})
         with body.open("rb") as file:
             return self._client.request(
                 method, url, content=file, headers={"Content-Type": "application/octet-stream"}

@@ -64,9 +64,13 @@ class _Uploader:
             seen.update(one.id for one in new)
             yield from new
 
+    def _has_these_records(self, one: Deposit) -> bool:
+        return any(
+            mark in str(one.metadata) for mark in (self.citation.records_sha256, self.citation.version)
+        )
+
     def _with_these_records(self) -> Deposit | None:
-        marks = (self.citation.records_sha256, self.citation.version)
-        return next((one for one in self._mine() if any(mark in str(one.metadata) for mark in marks)), None)
+        return next(filter(self._has_these_records, self._mine()), None)
 
     def _make(self, find: Callable[[], Deposit | None], create: Callable[[], Deposit]) -> Deposit:
         if found := find():
@@ -99,8 +103,11 @@ class _Uploader:
             )
 
         def find() -> Deposit | None:
-            drafts = (one for one in self._mine() if not one.submitted and one.conceptrecid)
-            return next((one for one in drafts if one.conceptrecid == old.conceptrecid), None)
+            versions = [
+                one for one in self._mine() if old.conceptrecid and one.conceptrecid == old.conceptrecid
+            ]
+            published = [one for one in versions if one.submitted and self._has_these_records(one)]
+            return next(iter(published or [one for one in versions if not one.submitted]), None)
 
         def create() -> Deposit:
             # The reply is the new draft, or the old record with a link to it.
@@ -111,8 +118,10 @@ class _Uploader:
         return self._make(find, create)
 
     def describe(self, draft: Deposit) -> None:
-        """What the user has added on the site, such as communities, is kept."""
-        self.api.repeatable("PUT", draft.path, {"metadata": draft.metadata | self.citation.zenodo()})
+        """A PUT replaces the whole draft. The deposit API's form would lose dates, organisations and more."""
+        path = f"records/{draft.id}/draft"
+        whole = self.api.repeatable("GET", path)
+        self.api.repeatable("PUT", path, whole | {"metadata": self.citation.laid_over(whole["metadata"])})
 
     def upload(self, draft: Deposit, bag: Path) -> None:
         """Each round starts from the draft's list of files, so a lost reply needs no other care."""
@@ -146,7 +155,7 @@ def deposit(api: DepositApi, bag: Path, citation: Citation, new_version_of: int 
         if not draft.submitted:
             uploader.describe(draft)
             uploader.upload(draft, bag)
-    except (ValidationError, KeyError):
+    except (ValidationError, KeyError, TypeError):
         raise InconclusiveError(
             f"{api.site.host} does not answer as Zenodo does. Check --zenodo-url."
         ) from None
