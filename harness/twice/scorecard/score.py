@@ -41,8 +41,7 @@ def score(
                 loader.load_events(path, results.events_of(stored[path]))
             if own and not loader.counts:
                 raise InconclusiveError(f"{paths[0]}: no run called a tool. Give it as --bench.")
-        for path in () if own else paths:
-            loader.load_file(path)
+        loader.load_files(() if own else paths)
         if check_map and loader.unused:
             field, column = loader.unused.popitem()
             raise TwiceError(f"--map {field}={column}: no file has a column {column!r}. Check its spelling.")

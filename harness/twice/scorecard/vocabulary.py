@@ -5,6 +5,8 @@ import unicodedata
 from enum import StrEnum
 from functools import cache
 
+from twice.scorecard.causes import LOST, NEVER_SENT, PHRASES, TELLS_NEITHER
+
 
 class State(StrEnum):
     STARTED = "started"
@@ -108,8 +110,32 @@ def word(text: str) -> str:
     return re.sub(r"[\W_]+", "_", text.casefold()).strip("_") or text
 
 
-def kind_of(category: str) -> Kind:
-    return KINDS.get(re.sub(r"^http_?(?=\d)", "", category), Kind.UNKNOWN)
+def _bare(name: str) -> str:
+    return word(name).replace("_", "")
+
+
+_BY_BARE_NAME = {
+    **{_bare(name): kind for name, kind in KINDS.items()},
+    **dict.fromkeys(map(_bare, LOST), Kind.AMBIGUOUS),
+    **dict.fromkeys(map(_bare, NEVER_SENT), Kind.TRANSIENT),
+}
+
+
+@cache
+def kind_of(name: str) -> Kind:
+    """Of a category, an HTTP status, or the class of an error with or without its module."""
+    if kind := KINDS.get(re.sub(r"^http_?(?=\d)", "", word(name))):
+        return kind
+    own = _bare(re.split(r"[.$]", name.strip(". "))[-1])
+    names = (_bare(name), own, own.removesuffix("error").removesuffix("exception"))
+    return next((_BY_BARE_NAME[one] for one in names if one in _BY_BARE_NAME), Kind.UNKNOWN)
+
+
+def cause_of(name: str, message: str) -> str:
+    """An error's `name`, unless only its message tells what happened. No word of the message is kept."""
+    said = next((cause for cause, phrase in PHRASES.items() if re.search(phrase, message, re.I)), name)
+    vague = said == "connection_refused" and TELLS_NEITHER.search(name)
+    return said if vague or kind_of(name) is Kind.UNKNOWN else name
 
 
 def only_reads(action: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ Record = tuple[int, dict[str, Any]]
 
 _WRAPPERS = ("results", "events", "data", "batch", "rows", "records", "items", "spans")
 _BETWEEN = re.compile(r"(?:[\s,\ufeff\x1e]+|(?://|#|```)[^\n]*)*")
-_WRAPPED = re.compile(rf'"(?:{"|".join(_WRAPPERS)})"\s*:\s*\[')
+_WRAPPED = re.compile(rf'"(?:{"|".join(_WRAPPERS)})"\s*:\s*\[|"resourceSpans"')
 _PLACE = "twice line"
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -41,26 +42,30 @@ def quick(engine: Engine, path: Path) -> Source | None:
     return Source(_read_json(path, keys), {key: identifier(key) for key in keys}) if keys else None
 
 
-def patient(engine: Engine, path: Path, chosen: Mapping[str, str]) -> Source:
-    traces = False
+def patient(engine: Engine, path: Path, chosen: Mapping[str, str], traces: spans.Traces) -> Source:
+    """Tool spans are held back in `traces`, since a span above one may be in a later file."""
+    traced = False
 
     def events() -> Iterator[Record]:
-        nonlocal traces
+        nonlocal traced
         for line, record in _records(path):
             if spans.is_trace(record):
-                traces = True
-                yield from ((line, event) for event in spans.events(record, line, chosen))
+                traced = True
+                yield from ((line, event) for event in traces.read(record, line, chosen))
             else:
                 yield line, record
 
-    table, names = _copy(engine, events(), chosen)
-    return Source(table, names, f"{identifier(_PLACE)}::bigint", plain=traces)
+    return replace(from_records(engine, events(), chosen), plain=traced)
+
+
+def from_records(engine: Engine, records: Iterable[Record], chosen: Mapping[str, str]) -> Source:
+    table, names = _copy(engine, records, chosen)
+    return Source(table, names, f"{identifier(_PLACE)}::bigint", plain=True)
 
 
 def from_events(engine: Engine, events: Iterable[dict[str, Any]]) -> Source:
     """Plain events that were made in Python."""
-    table, names = _copy(engine, enumerate(events, 1), {})
-    return Source(table, names, f"{identifier(_PLACE)}::bigint", "event", plain=True)
+    return replace(from_records(engine, enumerate(events, 1), {}), unit="event")
 
 
 def _copy(engine: Engine, records: Iterable[Record], chosen: Mapping[str, str]) -> tuple[str, dict[str, str]]:
@@ -137,6 +142,8 @@ def _unwrap(value: Any, line: int) -> Iterator[Record]:
         return
     if not isinstance(value, dict):
         raise BadValueError(line, "holds a value that is not an event. Give one JSON object for each event.")
+    if isinstance(whole := value.get("trace") or value.get("result"), dict) and "resourceSpans" in whole:
+        value = whole  # As the newer APIs of Tempo and Jaeger wrap it.
     inner = next((value[key] for key in _WRAPPERS if isinstance(value.get(key), list)), None)
     if inner is None or spans.is_trace(value) or len(columns.match(value, {})) > 2:
         yield line, value

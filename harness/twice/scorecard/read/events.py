@@ -16,6 +16,7 @@ from twice.scorecard.read import columns, documents, durations, labels, posthog,
 from twice.scorecard.read.files import Readings, with_nested_columns
 from twice.scorecard.read.labels import Label
 from twice.scorecard.read.source import BadValueError, Source
+from twice.scorecard.read.spans import Traces
 from twice.scorecard.vocabulary import BLANKS
 
 
@@ -36,7 +37,20 @@ class Loader:
     def load_events(self, path: Path, events: Iterable[dict[str, Any]]) -> None:
         self._add(path, documents.from_events(self._engine, events))
 
-    def load_file(self, path: Path) -> None:
+    def load_files(self, paths: Iterable[Path]) -> None:
+        traces, held = Traces(), []
+        for path in paths:
+            self._load_file(path, traces)
+            held.append((path, traces.held))
+            traces.held = []
+        for path, calls in filter(lambda file: file[1], held):
+            records = ((line, traces.settled(key, event)) for line, key, event in calls)
+            try:
+                self._add(path, documents.from_records(self._engine, records, self._options.columns))
+            except BadValueError as error:
+                raise TwiceError(f"{path}, line {error.place}: {error}") from None
+
+    def _load_file(self, path: Path, traces: Traces) -> None:
         unit = "line"
         try:
             readings = Readings(self._engine, path, self._options.columns)
@@ -45,7 +59,7 @@ class Loader:
                 if quick := readings.quick():
                     self._add(path, quick)
                     return
-            source = readings.patient()
+            source = readings.patient(traces)
             unit = source.unit
             self._add(path, source)
         except BadValueError as error:

@@ -8,6 +8,7 @@ from twice.errors import TwiceError
 from twice.scorecard.engine import Engine, identifier, literal
 from twice.scorecard.read import columns, delimited, documents, text
 from twice.scorecard.read.source import BadValueError, Source
+from twice.scorecard.read.spans import Traces
 
 
 class Readings:
@@ -29,11 +30,11 @@ class Readings:
             return documents.quick(self._engine, self._file)
         return delimited.quick(self._engine, self._file, delimited.find_header(self._file, self._chosen))
 
-    def patient(self) -> Source:
+    def patient(self, traces: Traces) -> Source:
         if self._parquet:
             return _parquet(self._engine, self._file)
         if documents.is_json(self._file):
-            return documents.patient(self._engine, self._file, self._chosen)
+            return documents.patient(self._engine, self._file, self._chosen, traces)
         return delimited.patient(self._engine, self._file, delimited.find_header(self._file, self._chosen))
 
 

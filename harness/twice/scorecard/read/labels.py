@@ -10,7 +10,7 @@ from twice.scorecard.read.source import shown
 from twice.scorecard.vocabulary import Kind, State, tidy, word
 
 FIELDS = (
-    *("status", "success", "is_error", "event", "error_category"),
+    *("status", "success", "is_error", "event", "error_category", "error_phrase"),
     *("action", "integration", "environment", "internal", "write", "version"),
 )
 
@@ -41,13 +41,14 @@ def read_label(words: Mapping[str, str], has_id: bool, mixed: bool, options: Opt
         if mixed and not has_id and not tidy(words.get("status", "")):
             return Label()
         raise
-    category = word(words.get("error_category", "")) or implied or vocabulary.UNCATEGORISED
+    cause = vocabulary.cause_of(tidy(words.get("error_category", "")), words.get("error_phrase", ""))
+    category = word(cause) or implied or vocabulary.UNCATEGORISED
     if state not in (State.FAILED, State.RETRYING):
-        category = ""
+        category = cause = ""
     return Label(
         state=state,
         category=category,
-        kind=options.categories.get(category) or vocabulary.kind_of(category),
+        kind=options.categories.get(category) or vocabulary.kind_of(cause or category),
         action=action,
         integration=tidy(words.get("integration", "")),
         environment=word(words.get("environment", "")),

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from twice.scorecard.causes import PHRASES
+from twice.scorecard.engine import literal
 from twice.scorecard.read.columns import leaf
 
 _OWN_PROPERTIES = {
@@ -23,8 +25,11 @@ _OWN_PROPERTIES = {
     },
 }
 _UNITS = {"$ai_latency": " s", "$mcp_duration_ms": " ms"}
-_SPAN_TYPE = "$ai_span_type"
-_KNOWN = {leaf(name) for names in _OWN_PROPERTIES.values() for name in (*names.values(), _SPAN_TYPE)}
+_SPAN_TYPE, _FRAMEWORK, _ERROR = map(leaf, ("$ai_span_type", "$ai_framework", "$ai_error"))
+_KNOWN = {leaf(name) for names in _OWN_PROPERTIES.values() for name in names.values()}
+_KNOWN |= {_SPAN_TYPE, _FRAMEWORK, _ERROR}
+# `$ai_error` is "Class: message", or an object with a name. Free text may be private, and is left.
+_CLASS = r'(?:^|"name": ?")([\w.]*(?:[a-z][A-Z]\w*|Error|Exception|Timeout))(?:[:"]|$)'
 
 
 def is_known(name: str) -> bool:
@@ -47,8 +52,10 @@ def adapt(fields: Mapping[str, str], names: Mapping[str, str]) -> dict[str, str]
         if leaf(properties["action"]) not in sql:
             continue
         is_call = f"{event} = '{name}'"
-        if name == "$ai_span" and leaf(_SPAN_TYPE) in sql:
-            is_call += f" and coalesce({sql[leaf(_SPAN_TYPE)]}, '') in ('', 'tool', 'function')"
+        if name == "$ai_span":
+            # A framework's callback makes a span of every step, and gives a type only to its tools.
+            kind, framework = (f"coalesce({sql.get(key, 'null')}, '')" for key in (_SPAN_TYPE, _FRAMEWORK))
+            is_call += f" and ({kind} in ('tool', 'function') or {kind} || {framework} = '')"
         calls.append(f"({is_call})")
         for field, column in properties.items():
             value = f"nullif({sql.get(leaf(column), 'null::varchar')}, '') || '{_UNITS.get(column, '')}'"
@@ -56,6 +63,11 @@ def adapt(fields: Mapping[str, str], names: Mapping[str, str]) -> dict[str, str]
                 value = f"coalesce({value}, 'false')"
             given = adapted.get(field, "null")
             adapted[field] = f"coalesce(nullif({given}, ''), case when {is_call} then {value} end)"
+    if error := sql.get(_ERROR):
+        named = f"regexp_extract({error}, {literal(_CLASS)}, 1)"
+        adapted["error_category"] = f"coalesce(nullif({adapted.get('error_category', 'null')}, ''), {named})"
+        found = (f"regexp_extract({error}, {literal(phrase)}, 0, 'i')" for phrase in PHRASES.values())
+        adapted["error_phrase"] = f"concat_ws(' ', {', '.join(found)})"
     for field in adapted.keys() & {"action", "execution_id"}:
         adapted[field] = f"case when {' or '.join(calls)} then {adapted[field]} end"
     return adapted
