@@ -52,6 +52,8 @@ class Clock:
         self.threads: set[int] = set()
         self.keeper = 0
         self.last_exit = 0.0
+        self.on_timeout: Callable[[], None] = lambda: None
+        """Called in a thread whose wait has run out."""
         self._offset = 0.0
         self._frozen: float | None = None
         self._epoch = real_time() - real_monotonic()
@@ -77,6 +79,10 @@ class Clock:
     def date(self) -> float:
         return self._epoch + self.now()
 
+    def skip(self, seconds: float) -> None:
+        with self.mutex:
+            self._offset += seconds
+
     def freeze(self, at: float = -math.inf) -> None:
         """Stand still, at `at` if that is later."""
         with self.mutex:
@@ -101,7 +107,7 @@ class Clock:
                     return True
                 # A finalizer may run in the timekeeper's thread, which nobody else would wake.
                 if self.now() >= deadline or _thread.get_ident() == self.keeper:
-                    return False
+                    break
                 wait = Wait(ready, deadline, watched or [])
                 self.waits.append(wait)
             try:
@@ -109,6 +115,9 @@ class Clock:
                 wait.gate.acquire()
             finally:
                 self._release(wait)
+        if timeout:
+            self.on_timeout()
+        return False
 
     def _release(self, wait: Wait) -> None:
         with self.mutex:

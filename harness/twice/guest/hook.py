@@ -14,40 +14,17 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from . import hook_imports, loopback
 
 CLOCK_VERSIONS = ((3, 10), (3, 15))
-PATIENT = ("sh", "dash", "bash", "zsh", "ksh", "ash", "make", "uv")
-"""Programs that wait for a child for as long as it takes."""
 
 
 def _tell(run: dict[str, Any], **note: Any) -> None:
     with suppress(OSError), open(run["notes"], "ab", buffering=0) as file:
         file.write(json.dumps(note).encode() + b"\n")
-
-
-def _parent_and_program(pid: int) -> tuple[int, str]:
-    if os.path.isdir("/proc/self"):
-        with open(f"/proc/{pid}/stat", "rb") as file:
-            return int(file.read().rpartition(b")")[2].split()[1]), os.readlink(f"/proc/{pid}/exe")
-    with os.popen(f"ps -o ppid= -o comm= -p {pid}") as told:
-        parent, program = told.read().strip().split(None, 1)
-    return int(parent), program
-
-
-def _is_timed_from_outside(harness: int) -> bool:
-    """A parent may have a timeout on the real clock, which a child that skipped time would outrun."""
-    pid = os.getppid()
-    try:
-        while pid != harness:
-            pid, program = _parent_and_program(pid)
-            if os.path.basename(program) not in PATIENT:
-                return True
-    except (OSError, ValueError):
-        return True
-    return False
 
 
 def _can_have_clock() -> bool:
@@ -62,15 +39,22 @@ class _Borrower:
     So neither imports nor a script's other uses of Python are on that clock.
     """
 
-    def __init__(self, run: dict[str, Any]) -> None:
-        from . import timekeeper, waits
+    def __init__(self, run: dict[str, Any], ancestors: set[int]) -> None:
+        from . import hook_session, hook_waking, timekeeper
+        from .clock import CLOCK
 
-        waits.install()
+        # What an earlier process of the run skipped has passed for this one too.
+        with suppress(OSError):
+            CLOCK.skip(timekeeper.skipped_so_far(run["control"], run["token"]) + run.get("later_s", 0))
+        self._siblings, self._was_alone = hook_session.Siblings(ancestors), True
         self._run, self._pid = run, os.getpid()
         self._asking = _thread.allocate_lock()
         self._asked = False
         # At the cap the server has the command killed, so the timekeeper has nothing to do there.
-        self._keeper = timekeeper.Timekeeper(lambda: None, self._fail)
+        self._keeper = timekeeper.Timekeeper(lambda: None, self._fail, self._has_siblings)
+        CLOCK.on_timeout = hook_waking.Waking(
+            lambda: self._asked and self._keeper.elapsed > run["cap_s"] / 2, partial(_tell, run)
+        )
         for name in ("connect", "connect_ex"):
             setattr(socket.socket, name, self._heard(getattr(socket.socket, name)))
         os.register_at_fork(after_in_child=self._forked)
@@ -83,6 +67,13 @@ class _Borrower:
             return real(sock, address)
 
         return connect
+
+    def _has_siblings(self) -> bool:
+        exist = self._siblings.exist()
+        if exist and self._was_alone:
+            self._was_alone = False
+            _tell(self._run, real_clock=True)
+        return exist
 
     def _borrow(self) -> None:
         from .blind import has_children
@@ -97,6 +88,7 @@ class _Borrower:
                 # Looking for garbage among all that was imported would be most of the exit's time.
                 gc.freeze()
                 run = self._run
+                _tell(run, borrowed=not self._has_siblings())
                 self._keeper.attach(run["control"], run["token"], run["cap_s"], borrow=True)
                 self._asked = True
 
@@ -123,10 +115,42 @@ class _Borrower:
             _tell(self._run, waits=dict(self._keeper.real_waits))
 
 
+def _replace_clocks(harness: int) -> set[int] | None:
+    """Returns the processes between the harness and this one, or None if this one stays on the real clock."""
+    from .hook_session import patient_ancestors
+
+    ancestors = patient_ancestors(harness)
+    if ancestors is not None:
+        try:
+            from . import hook_waking, timekeeper, waits  # noqa: F401 (a zygote imports them for its forks)
+        except ImportError:  # Some builds of Python have no ctypes.
+            return None
+        waits.install()
+    return ancestors
+
+
+def _survey(run: dict[str, Any]) -> None:
+    from . import hook_ahead, hook_survey
+
+    survey, pid = hook_survey.Survey(), os.getpid()
+    atexit.register(
+        lambda: (
+            os.getpid() == pid and _tell(run, survey={**survey.result(), "models": hook_ahead.built_models()})
+        )
+    )
+
+
 def install() -> None:
     run = json.loads(os.environ["TWICE_RUN"])
     hook_imports.hasten(os.path.join(os.path.dirname(__file__), "bytecode"))
-    if run["virtual"] and _can_have_clock() and not _is_timed_from_outside(run["harness"]):
-        with suppress(ImportError):  # Some builds of Python have no ctypes.
-            _Borrower(run)
+    ancestors = _replace_clocks(run["harness"]) if run["virtual"] and _can_have_clock() else None
     loopback.confine(run["allowed"], lambda host: _tell(run, refused=host))
+    if os.environ.pop("TWICE_ZYGOTE", None):
+        from . import hook_zygote
+
+        hook_zygote.serve()
+        run.update(json.loads(os.environ["TWICE_RUN"]))
+    elif os.environ.pop("TWICE_SURVEY", None):
+        _survey(run)
+    if ancestors is not None:
+        _Borrower(run, ancestors)

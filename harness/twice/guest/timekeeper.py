@@ -15,7 +15,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from .blind import IN_FLIGHT, reason_not_to_jump, where_blocked
@@ -27,17 +27,19 @@ TICK = 0.02
 """While the subject is busy, the server is told the time this often."""
 STALL = 0.25
 """A busy subject that uses no processor for this long is in a wait that the clock cannot see."""
+SIBLING = "another process of the command"
 
 
 class Control:
     """The connection to the server, on a plain socket that the clock does not watch."""
 
-    def __init__(self, port: int, token: str, epoch: float, *, borrow: bool = False) -> None:
+    def __init__(self, port: int, token: str, epoch: float | None, *, borrow: bool = False) -> None:
         self._socket = _socket.socket()
         self._socket.settimeout(None)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._socket.connect(("127.0.0.1", port))
-        self.began: float | None = self.ask({"run": token, "epoch": epoch, "borrow": borrow}).get("t", 0.0)
+        self.greeting = self.ask({"run": token, "epoch": epoch, "borrow": borrow})
+        self.began: float | None = self.greeting.get("t", 0.0)
         """The run's time at that moment. None if another process has its clock."""
 
     def close(self) -> None:
@@ -53,15 +55,25 @@ class Control:
         return json.loads(answer)
 
 
+def skipped_so_far(port: int, token: str) -> float:
+    with closing(Control(port, token, None)) as control:
+        return float(control.greeting["skipped"])
+
+
 class Timekeeper:
     """Starts the clock. Time passes for real until `attach`.
 
     `on_cap` and `on_failure` are called in the timekeeper's thread, and must end the process.
     """
 
-    def __init__(self, on_cap: Callable[[], None], on_failure: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        on_cap: Callable[[], None],
+        on_failure: Callable[[str], None],
+        has_siblings: Callable[[], bool] = lambda: False,
+    ) -> None:
         self.real_waits: dict[str, float] = {}
-        self._on_cap, self._on_failure = on_cap, on_failure
+        self._on_cap, self._on_failure, self._has_siblings = on_cap, on_failure, has_siblings
         self._control: Control | None = None
         self._turn = _thread.allocate_lock()
         self._zero = 0.0
@@ -151,8 +163,9 @@ class Timekeeper:
             if not self._idle() or self._links_changed():
                 return None
             if self._shared:
-                return "another process of the command"
+                return SIBLING
             blind = "a connection made outside Python" if self._strangers else reason_not_to_jump(CLOCK.waits)
+            blind = blind or (SIBLING if self._has_siblings() else None)
             # What woke a thread while we looked, such as a child's last output, still comes first.
             if blind or not self._idle():
                 return blind

@@ -9,19 +9,29 @@ import ctypes
 import datetime
 import functools
 import gc
+import os
 import queue
 import select
 import selectors
-import subprocess
 import sys
 import threading
 import time
 import types
+import uuid
 from collections.abc import Callable
 from typing import Any
 
 from . import sockets
 from .clock import CLOCK, Watched, poll, real_monotonic, real_sleep
+
+_WALL_CLOCKS = {
+    getattr(time, name) for name in dir(time) if name.startswith("CLOCK_") and "CPUTIME" not in name
+} | ({5, 6} if sys.platform == "linux" else set())
+"""All but those of processor time. Python has no names for Linux's two coarse clocks."""
+
+
+def _ahead() -> float:
+    return CLOCK.now() - real_monotonic()
 
 
 def _replace_clocks() -> None:
@@ -37,8 +47,13 @@ def _replace_clocks() -> None:
         else:
             real_sleep(seconds)
 
-    def of_now(real: Callable[[float], time.struct_time]) -> Callable[..., time.struct_time]:
+    def of_now(real: Callable[[float], Any]) -> Callable[..., Any]:
         return lambda seconds=None: real(now() if seconds is None else seconds)
+
+    def by_id(real: Callable[[int], Any], unit: Callable[[float], Any]) -> Callable[[int], Any]:
+        return lambda clock: real(clock) + (unit(_ahead()) if clock in _WALL_CLOCKS else 0)
+
+    real_strftime, real_asctime = time.strftime, time.asctime
 
     replacements: dict[str, Callable[..., Any]] = {
         "time": now,
@@ -49,13 +64,37 @@ def _replace_clocks() -> None:
         "perf_counter_ns": lambda: int(monotonic() * 1e9),
         "gmtime": of_now(time.gmtime),
         "localtime": of_now(time.localtime),
+        "ctime": of_now(time.ctime),
+        "asctime": lambda *moment: real_asctime(*moment or [time.localtime()]),
+        "strftime": lambda layout, *moment: real_strftime(layout, *moment or [time.localtime()]),
+        "clock_gettime": by_id(time.clock_gettime, float),
+        "clock_gettime_ns": by_id(time.clock_gettime_ns, lambda seconds: int(seconds * 1e9)),
         "sleep": sleep,
     }
-    for name, function in replacements.items():
-        setattr(time, name, _Builtin(function, getattr(time, name)))
-    for module, name in ((threading, "_time"), (queue, "time"), (subprocess, "_time")):
-        setattr(module, name, time.monotonic)
+    ours = {id(real := getattr(time, name)): _Builtin(one, real) for name, one in replacements.items()}
+    # Modules that were imported before us, such as `threading`, have these under names of their own.
+    for module in list(sys.modules.values()):
+        if type(module) is types.ModuleType and module.__dict__.get("__package__") != __package__:
+            vars(module).update({name: ours[id(it)] for name, it in vars(module).items() if id(it) in ours})
+    if logging := sys.modules.get("logging"):
+        logging.Formatter.converter = time.localtime
     _replace_datetime()
+    _replace_others()
+
+
+def _replace_others() -> None:
+    real_times, real_uuid1 = os.times, uuid.uuid1
+
+    def times() -> os.times_result:
+        user, system, of_children, of_their_system, elapsed = real_times()
+        return os.times_result((user, system, of_children, of_their_system, elapsed + _ahead()))
+
+    @functools.wraps(real_uuid1)
+    def uuid1(node: int | None = None, clock_seq: int | None = None) -> uuid.UUID:
+        # With no argument it asks the system's library, which has the real time.
+        return real_uuid1(uuid.getnode() if node is None else node, clock_seq)
+
+    vars(os)["times"], vars(uuid)["uuid1"] = times, uuid1
 
 
 class _Builtin(functools.partial[Any]):
@@ -80,10 +119,13 @@ def _replace_datetime() -> None:
     def utcnow(cls: type[datetime.datetime]) -> datetime.datetime:
         return now(cls, datetime.timezone.utc).replace(tzinfo=None)  # noqa: UP017 (a user's Python 3.10)
 
+    def today(cls: type[datetime.date]) -> datetime.date:
+        return cls.fromtimestamp(CLOCK.date())
+
     # Changed in place: a subclass would fail the exact type checks that validators and drivers make.
-    methods = gc.get_referents(datetime.datetime.__dict__)[0]
-    methods.update(now=classmethod(now), utcnow=classmethod(utcnow))
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime.datetime))
+    for kind, methods in ((datetime.datetime, [now, utcnow]), (datetime.date, [today])):
+        gc.get_referents(kind.__dict__)[0].update({one.__name__: classmethod(one) for one in methods})
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
 
 
 class _Waiter:

@@ -28,7 +28,11 @@ class RunClock:
 
     def begin(self, epoch: float) -> None:
         self._epoch = epoch
-        self._zero = time.monotonic()
+        self._zero = self._real_zero = time.monotonic()
+
+    @property
+    def skipped(self) -> float:
+        return max(0.0, self.now - (time.monotonic() - self._real_zero))
 
     def lend(self, epoch: float) -> float | None:
         """Make a real clock virtual for one process of a command. Returns the time, or None if it is lent."""

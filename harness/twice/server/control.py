@@ -6,7 +6,8 @@ about the server's ends. The guest's clock stands still in between.
 
 A user's command may be many processes, so its run is on the real clock, and a process opens with `borrow`
 to move that clock while it lives. It is told the time, or null if another has the clock. While several
-live, answers say `shared`, and none may jump.
+live, answers say `shared`, and none may jump. As it starts, a process opens with no epoch, and is told only
+the seconds that others have `skipped`.
 """
 
 import asyncio
@@ -84,7 +85,9 @@ async def converse(
     try:
         hello = json.loads(await reader.readline())
         run = runs[hello["run"]]
-        if hello.get("borrow"):
+        if hello["epoch"] is None:
+            _say(writer, {"skipped": run.clock.skipped})
+        elif hello.get("borrow"):
             with _lent(run, hello["epoch"]) as now:
                 _say(writer, {"t": now})
                 await _follow(run, listener, reader, writer)
