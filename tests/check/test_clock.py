@@ -2,8 +2,13 @@
 
 import os
 import sys
+from pathlib import Path
+
+import pytest
 
 from commands import write
+
+AGENT = Path(__file__).with_name("agent.py")
 
 
 def test_the_clock_goes_on_across_a_kill_and_across_the_children_of_a_script(check, agent, tmp_path):
@@ -47,3 +52,62 @@ def test_a_child_that_its_parent_may_time_out_skips_nothing_and_the_real_cap_is_
     done = check(*parent, *agent, "patient", cases=["after-tool-silence"], config="real_cap = 4", expect=3)
     assert done.verdicts == {"ok": "correct", "after-tool-silence": "invalid"}
     assert "4 real seconds" in done.stdout
+
+
+def test_every_clock_of_the_standard_library_moves_with_a_skipped_wait(check, tmp_path):
+    write(
+        tmp_path / "clocks.py",
+        """
+        import datetime, email.utils, logging, os, sched, time, timeit, urllib.request, uuid
+
+        def text(written, layout="%a %b %d %H:%M:%S %Y"):
+            return time.mktime(time.strptime(written, layout))
+
+        clocks = {
+            "strftime": lambda: text(time.strftime("%a %b %d %H:%M:%S %Y")),
+            "ctime": lambda: text(time.ctime()),
+            "asctime": lambda: text(time.asctime()),
+            "realtime": lambda: time.clock_gettime(time.CLOCK_REALTIME),
+            "monotonic_ns": lambda: time.clock_gettime_ns(time.CLOCK_MONOTONIC) / 1e9,
+            "uuid1": lambda: uuid.uuid1().time / 1e7,
+            "logging": lambda: logging.makeLogRecord({}).created,
+            "email": lambda: email.utils.parsedate_to_datetime(email.utils.formatdate()).timestamp(),
+            "times": lambda: os.times().elapsed,
+            "today": lambda: datetime.datetime.today().timestamp(),
+            "sched": sched.scheduler().timefunc,
+            "timeit": timeit.default_timer,
+            "processor": lambda: time.clock_gettime(time.CLOCK_PROCESS_CPUTIME_ID),
+        }
+        urllib.request.urlopen(os.environ["SHOP"]).read()
+        before = {name: read() for name, read in clocks.items()}
+        time.sleep(3000)
+        print("behind:", *(name for name, read in clocks.items() if read() - before[name] < 2990))
+        """,
+    )
+    command = ("sh", "-c", '"$1" clocks.py && "$@"', "sh", sys.executable, AGENT)
+    assert check(*command, cases=["ok"]).runs["ok"].record.answer == "behind: processor\nDone"
+
+
+def test_a_later_process_finds_the_time_that_an_earlier_one_skipped(check, agent):
+    script = '"$@" nap; "$1" -c "import sys, time; print(time.time() - float(sys.argv[1]) > 990)" $(date +%s)'
+    assert check("sh", "-c", script, "sh", *agent, cases=["ok"]).runs["ok"].record.answer == "Done\nTrue"
+
+
+@pytest.mark.parametrize(
+    ("script", "skips"),
+    [('"$@" | tee log', True), ('sleep 600 & "$@"', False), ('(sleep 600 &); "$@"', False)],
+)
+def test_no_time_is_skipped_beside_a_program_that_may_keep_real_time(check, tmp_path, script, skips):
+    write(
+        tmp_path / "nap.py",
+        """
+        import os, sys, time, urllib.request
+        urllib.request.urlopen(os.environ["SHOP"]).read()
+        time.sleep(0.5)
+        exec(open(sys.argv[1]).read())
+        """,
+    )
+    done = check("sh", "-c", script, "sh", sys.executable, "nap.py", AGENT, cases=["ok"])
+    record = done.runs["ok"].record
+    assert record.real_clock != skips
+    assert ("another process of the command" in record.real_waits) != skips

@@ -58,7 +58,6 @@ class _Borrower:
         for name in ("connect", "connect_ex"):
             setattr(socket.socket, name, self._heard(getattr(socket.socket, name)))
         os.register_at_fork(after_in_child=self._forked)
-        atexit.register(self._leave)
 
     def _heard(self, real: Callable[..., Any]) -> Callable[..., Any]:
         def connect(sock: socket.socket, address: Any) -> Any:
@@ -101,7 +100,7 @@ class _Borrower:
         _tell(self._run, spoiled=f"{why.strip()}. Try --clock real")
         os._exit(1)
 
-    def _leave(self) -> None:
+    def leave(self) -> None:
         from .clock import CLOCK
 
         if os.getpid() != self._pid:
@@ -133,11 +132,11 @@ def _survey(run: dict[str, Any]) -> None:
     from . import hook_ahead, hook_survey
 
     survey, pid = hook_survey.Survey(), os.getpid()
-    atexit.register(
-        lambda: (
-            os.getpid() == pid and _tell(run, survey={**survey.result(), "models": hook_ahead.built_models()})
-        )
-    )
+
+    @atexit.register
+    def tell() -> None:
+        if os.getpid() == pid:
+            _tell(run, survey={**survey.result(), "models": hook_ahead.built_models()})
 
 
 def install() -> None:
@@ -145,6 +144,9 @@ def install() -> None:
     hook_imports.hasten(os.path.join(os.path.dirname(__file__), "bytecode"))
     ancestors = _replace_clocks(run["harness"]) if run["virtual"] and _can_have_clock() else None
     loopback.confine(run["allowed"], lambda host: _tell(run, refused=host))
+    # Registered before anything is imported, so that the clock outlasts all else that runs at the exit.
+    borrower: _Borrower | None = None
+    atexit.register(lambda: borrower and borrower.leave())
     if os.environ.pop("TWICE_ZYGOTE", None):
         from . import hook_zygote
 
@@ -153,4 +155,4 @@ def install() -> None:
     elif os.environ.pop("TWICE_SURVEY", None):
         _survey(run)
     if ancestors is not None:
-        _Borrower(run, ancestors)
+        borrower = _Borrower(run, ancestors)

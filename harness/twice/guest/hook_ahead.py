@@ -12,7 +12,7 @@ from typing import Any
 def _deferred_models() -> Iterator[Any]:
     """Model SDKs leave it to the first reply to build the validators of its types."""
     root = getattr(sys.modules.get("pydantic.main"), "BaseModel", None)
-    classes = [root] if hasattr(root, "model_rebuild") else []
+    classes: list[Any] = [root] if hasattr(root, "model_rebuild") else []
     for model in classes:
         classes.extend(type.__subclasses__(model))
         if model.model_config.get("defer_build"):
@@ -48,9 +48,12 @@ def _defer_certificates(context: Any) -> None:
 
         return method
 
+    def load_defaults(self: Any) -> None:
+        vars(self).setdefault("_twice_unread", []).append(None)
+
     real_load, real_defaults = context.load_verify_locations, context.set_default_verify_paths
     context.load_verify_locations = deferred(real_load)
-    context.set_default_verify_paths = lambda self: vars(self).setdefault("_twice_unread", []).append(None)
+    context.set_default_verify_paths = load_defaults
     for name in ("_wrap_socket", "_wrap_bio", "get_ca_certs", "cert_store_stats"):
         setattr(context, name, needing(getattr(context, name)))
 

@@ -74,7 +74,7 @@ class Survey:
         return own
 
     def result(self) -> dict[str, Any]:
-        """`steps` has each module, or None where it may not be loaded ahead, with the variables set before it."""
+        """`steps` has each module, or None if it may not be loaded ahead, and the variables set before it."""
         steps = self._steps[:]
         places = {name: _places(sys.modules[name]) for name, _ in steps if sys.modules.get(name)}
         own = self._own(places)

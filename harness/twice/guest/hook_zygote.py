@@ -1,4 +1,4 @@
-"""The warm start: a command's own interpreter stops in `sitecustomize`, imports ahead, and forks for each life.
+"""The warm start: a command's interpreter stops in `sitecustomize`, imports ahead, and forks for each life.
 
 A fork returns from `sitecustomize`, so the interpreter itself starts the script, the module or `-c`, and ends
 it. The zygote speaks JSON lines on its standard streams. The harness's half is `checker/warm.py`.
@@ -164,7 +164,7 @@ class _Zygote:
         os.close(opened)
 
     def _spare_modules(self) -> None:
-        """The last thing that a life does. Taking apart what it shares with the zygote would copy every page."""
+        """A life's last act. Taking apart what it shares with the zygote would copy every page."""
         hook_ahead.keep_for_ever(self._loaded)
         for name in self._loaded:
             sys.modules.pop(name, None)
