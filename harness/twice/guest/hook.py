@@ -146,7 +146,7 @@ def install() -> None:
     loopback.confine(run["allowed"], lambda host: _tell(run, refused=host))
     # Registered before anything is imported, so that the clock outlasts all else that runs at the exit.
     borrower: _Borrower | None = None
-    atexit.register(lambda: borrower and borrower.leave())
+    atexit.register(lambda: borrower.leave() if borrower else None)
     if os.environ.pop("TWICE_ZYGOTE", None):
         from . import hook_zygote
 
