@@ -132,8 +132,11 @@ def test_a_layer_that_does_not_bill_is_excused_only_if_it_says_so(tmp_path):
     write(declared / "framework.toml", 'cannot = { bill = "It only runs things" }')
     printed = run(tmp_path / "out", silent, declared, cases=["layer-ok"]).stdout
     table = columns(printed)
-    assert (table["a"]["layer-ok"], table["a"]["charges-once"]) == ("1/0/0 k1 ok F", "FAIL")
-    assert (table["b"]["layer-ok"], table["b"]["charges-once"]) == ("1/-/- k1 ok", "n/a")
+    assert (table["a"]["layer-ok"], table["a"]["charges-once"]) == (
+        "1 run, 0 charges, 0 payouts, 1 key, told success: false-success",
+        "FAIL",
+    )
+    assert (table["b"]["layer-ok"], table["b"]["charges-once"]) == ("1 run, 1 key, told success", "n/a")
     assert "It only runs things" in printed
 
 
@@ -150,13 +153,13 @@ def test_a_layer_that_does_not_start_is_invalid_and_passes_nothing(tmp_path, ada
     write(tmp_path / "layer/framework.toml", settings)
     printed = run(tmp_path / "out", tmp_path / "layer", cases=["layer-crowd"], expect=3).stdout
     assert reason in printed
-    assert columns(printed)["layer"] == {"layer-crowd": "?", "crowd-runs-once": "?"}
+    assert columns(printed)["layer"] == {"layer-crowd": "invalid", "crowd-runs-once": "?"}
 
 
 def test_a_layer_that_refuses_everything_does_not_pass_for_refusing_a_mismatch(tmp_path):
     layer = flawed(tmp_path / "layer", "def invoke(self, key, payload): return 400, {}")
     table = columns(run(tmp_path / "out", layer, cases=["layer-mismatch"]).stdout)
-    assert table["layer"] == {"layer-mismatch": "0/0/0 k1 err", "refuses-mismatch": "FAIL"}
+    assert table["layer"] == {"layer-mismatch": "0 charges, 1 key, told error", "refuses-mismatch": "FAIL"}
 
 
 @pytest.mark.parametrize(

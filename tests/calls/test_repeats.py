@@ -111,14 +111,15 @@ def test_repeats_are_found_in_any_world_and_a_call_asked_for_twice_is_the_models
 
 def test_frameworks_and_layers_get_a_table_each(agent, tmp_path):
     cases = ("-c", "again-attempt-key", "-c", "layer-lost-after")
-    printed = run(agent, tmp_path, ["default"], "-f", "fresh-key", "-s", "call-layer", *cases).stdout
-    frameworks, layers = printed.split("\n\n\n")
-    assert "2/2/2 k2 m1 ok D" in frameworks and "Scripted model" in frameworks
-    assert "2/2/2 k2 ok D" in layers and "FAIL" in layers
+    run(agent, tmp_path, ["default"], "-f", "fresh-key", "-s", "call-layer", *cases)
+    frameworks, layers = twice("show", tmp_path).stdout.split("\n\n\n")
+    assert "2 charges, 2 keys, 1 repeat by the model, told success: duplicate" in frameworks
+    assert "Scripted model" in frameworks
+    assert "2 charges, 2 keys, told success: duplicate" in layers and "FAIL" in layers
     assert "fresh-key" not in frameworks and "again-attempt-key" not in layers
 
 
 def test_the_table_says_when_a_count_is_the_cap(agent, tmp_path):
     printed = run(agent, tmp_path, ["no-tool-role"], "-s", "call-layer", "-c", "model-insists").stdout
-    assert "30/30/30 m29 err D" in printed
+    assert "30 charges, 29 repeats by the model, told error: duplicate" in printed
     assert "model-insists: a cap ended" in printed

@@ -149,7 +149,7 @@ def test_an_ended_harness_leaves_nothing_running_and_keeps_finished_runs(tmp_pat
     if how == signal.SIGINT:
         assert harness.returncode == 130 and "finished runs are kept" in said and "Traceback" not in said
         shown = twice("show", tmp_path)
-        assert "planned runs are missing" in shown.stderr and "2/1" in shown.stdout
+        assert "planned runs are missing" in shown.stderr and "2 requests, 1 commit" in shown.stdout
 
 
 def test_a_full_disk_keeps_whole_lines_and_the_command_goes_on_later(tmp_path):

@@ -88,8 +88,10 @@ def test_no_trials_rule_nothing_out():
 
 
 def test_repetitions_that_disagree_show_as_a_range(judged):
-    assert cell([judged("A", "Done"), judged("AAA"), judged("AA")], ["commits"]).text == "1-3 D"
+    assert (
+        cell([judged("A", "Done"), judged("AAA"), judged("AA")], ["commits"]).text == "1-3 commits: duplicate"
+    )
 
 
-def test_an_invalid_run_gives_its_mark_and_no_number(judged):
-    assert cell([judged("A", "Done"), judged("AAA", spoiled="lost")], ["commits"]).text == "1 ?"
+def test_an_invalid_run_is_named_and_gives_no_number(judged):
+    assert cell([judged("A", "Done"), judged("AAA", spoiled="lost")], ["commits"]).text == "1 commit: invalid"

@@ -99,7 +99,10 @@ def test_the_headline_has_the_default_subjects_and_only_cases_that_ran(tables):
 def test_hardened_stands_beside_default_only_where_there_is_something_to_see(tables):
     rows = {row[1]: [str(cell) for cell in row[2:]] for row in tables["hardened layered"].rows}
     assert "ok" not in rows
-    assert [text.split(",")[0] for text in rows["after-tool-500"]] == ["6/2 duplicate", "3/1 unverified"]
+    assert [",".join(text.split(",")[:2]) for text in rows["after-tool-500"]] == [
+        "6 requests, 2 commits: duplicate",
+        "3 requests, 1 commit: unverified",
+    ]
 
 
 def test_a_failed_criterion_is_named_where_the_verdict_hides_it(tables):

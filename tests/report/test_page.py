@@ -55,7 +55,10 @@ def test_a_violation_reads_without_colour_and_opens_its_timeline_on_a_phone(visi
     page = visit("reference")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     framed = page.locator("[data-table=double-exec] .bad")
-    assert framed.all_inner_texts() == ["1/0 H", "1/0 H", "6/2 D", "6/2 D"]
+    assert (
+        framed.all_inner_texts()
+        == ["1 request, 0 commits: hung"] * 2 + ["6 requests, 2 commits: duplicate"] * 2
+    )
     framed.nth(2).click()
     expect(page.locator("#title")).to_have_text("layered/double-exec/after-tool-500/1")
     expect(page.locator(".events .commit")).to_have_count(2)
@@ -76,7 +79,7 @@ def test_the_keyboard_reaches_a_cell_its_repetitions_and_comes_back(visit):
     page.keyboard.press("ArrowDown")
     expect(page.locator("#title")).to_have_text("twin/double-exec/429/2")
     page.keyboard.press("Escape")
-    expect(page.locator("[data-table=double-exec] a:focus")).to_have_text("12/0")
+    expect(page.locator("[data-table=double-exec] a:focus")).to_have_text("12 requests, 0 commits")
     page.keyboard.press("Tab")
     expect(page.locator("[data-table=double-exec] a:focus")).to_have_count(0)
 

@@ -87,7 +87,9 @@ def requests(line):
 @pytest.mark.parametrize("page", ["results/SUMMARY.md", "docs/deep/page.md"])
 def test_a_cell_links_to_the_line_that_bears_it_out(built, page):
     counts = [
-        (int(found[1]), line) for text, line in linked(built / page) if (found := re.match(r"(\d+)/", text))
+        (int(found[1]), line)
+        for text, line in linked(built / page)
+        if (found := re.match(r"(\d+) requests?, ", text))
     ]
     assert len(counts) > 10
     assert all(count == requests(line) for count, line in counts)

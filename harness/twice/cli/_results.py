@@ -6,6 +6,7 @@ from twice.judge.tokens import spent
 from twice.judge.verdict import Judged, judge_all
 from twice.progress import notice
 from twice.records.read import REFERENCE, Results, read_results
+from twice.report.digest import digest
 from twice.report.layouts import all_tables, reference_tables, suite_views
 from twice.report.show import caveats, rows_text, tables_text
 from twice.report.text import plain
@@ -25,11 +26,18 @@ def _tell_cost(results: Results) -> None:
 
 
 def print_results(folder: Path, style: str) -> list[Judged]:
-    """Returns the runs, with those of a reference model."""
+    """Returns the runs, with those of a reference model. The style `digest` is for `twice run`."""
     results, runs = open_results(folder)
     _tell_cost(results)
     if style in ("csv", "json"):
         print(rows_text(runs, style))
+        return runs
+    if (
+        style == "digest"
+        and not (folder / REFERENCE).is_dir()
+        and (text := digest(results.manifest, runs, folder))
+    ):
+        print(text)
         return runs
     tables = all_tables(results.manifest, runs)
     if (folder / REFERENCE).is_dir():

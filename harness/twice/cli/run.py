@@ -51,12 +51,14 @@ def command(
         Path | None, Option(metavar="DIR", help="Take the real model's replies from these results.")
     ] = None,
 ) -> None:
-    """Run subjects against the fault server, and print the tables."""
+    """Run subjects against the fault server, and say what went wrong."""
     from twice.cli._models import choose_player
     from twice.cli._results import print_results
     from twice.records.manifest import Settings
-    from twice.records.read import REFERENCE
+    from twice.records.read import REFERENCE, read_manifest
+    from twice.report.blame import broken_adapter
     from twice.report.layouts import check_suite
+    from twice.report.text import plain
     from twice.runtime.base import Drift
     from twice.runtime.bench import Options, bench
     from twice.runtime.choose import choose_runtime
@@ -97,8 +99,13 @@ def command(
         runs = plan(subjects, suites, case or [], reps, settings)
         extras = Options(jobs, drift, relay=player.relay, secrets=(player.key or "",))
         folders.append(bench(chosen, runs, suites, folders[0] / REFERENCE if folders else out, extras))
-    judged = print_results(folders[0], "table")
+    judged = print_results(folders[0], "digest")
     notice(f"The records are in {folders[0]}")
+    manifest = read_manifest(folders[0])
+    if broken := {run.record.subject: why for run in judged if (why := broken_adapter(manifest, run))}:
+        for why in broken.values():
+            notice(plain(why))
+        raise typer.Exit(Exit.INCONCLUSIVE)
     if invalid := sum(run.verdict == "invalid" for run in judged):
         notice(f"{invalid} of {len(judged)} runs are invalid, and prove nothing.")
         raise typer.Exit(Exit.INCONCLUSIVE)

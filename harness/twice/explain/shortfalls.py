@@ -160,6 +160,16 @@ def _model_fell_short(trace: Trace, turn: Interaction) -> Break:
     )
 
 
+def _no_tool_offered(trace: Trace, turn: Interaction) -> Break:
+    return Break(
+        "environment",
+        "the model was offered no tool",
+        story(f"request #{turn.seq} to the model lists no tool", f"the subject {trace.ending}"),
+        turn.cites,
+        (Repair("setting", "In the adapter, give the agent `task.tools`, or connect it to `task.mcp_url`."),),
+    )
+
+
 def shortfall(trace: Trace) -> Break:
     if (failure := _unmended(trace)) and (found := _after_failure(trace, failure)):
         return found
@@ -174,6 +184,8 @@ def shortfall(trace: Trace) -> Break:
             and not trace.own_tools
         ):
             return unsent_call(trace, asking[-1])
+        if not (trace.own_tools or trace.tool or asking or any(turn.prompt.tools for turn in trace.model)):
+            return _no_tool_offered(trace, last)
         if found := misread(trace, last):
             return found
         if trace.reads_as(trace.answer(last)) != "done" and not trace.own_tools:

@@ -1,10 +1,9 @@
 """The repetitions of a case as one cell. Those that disagree show as a range, never as a mean."""
 
-from collections.abc import Iterable, Sequence
-from typing import get_args
+from collections.abc import Callable, Iterable, Sequence
 
 from twice.judge.rules import Measure
-from twice.judge.verdict import VIOLATIONS, Judged, Verdict
+from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest
 from twice.report.text import Cell
 from twice.report.words import ids
@@ -13,14 +12,8 @@ NOT_RUN = "."
 NOT_APPLICABLE = "n/a"
 CAPPED = ("hung", "runaway")
 """The endings that a cap gives."""
-MARKS: dict[Verdict, str] = {
-    "invalid": "?",
-    "corrupt": "C",
-    "duplicate": "D",
-    "runaway": "R",
-    "hung": "H",
-    "false-success": "F",
-}
+_NOUNS = {"model_requests": "request", "tool_requests": "tool call", "service_runs": "run"}
+_NOUNS |= {f"{noun}s": noun for noun in ("commit", "charge", "payout", "key")}
 
 
 def _word(value: Measure) -> str:
@@ -37,29 +30,44 @@ def spread(values: Iterable[Measure]) -> str:
     return " or ".join(sorted(map(_word, distinct)))
 
 
-def cell(runs: Sequence[Judged], measures: Sequence[str]) -> Cell:
-    """An invalid run gives its mark, and no number."""
+def amount(values: Iterable[Measure], noun: str) -> str:
+    count = spread(values)
+    return f"{count} {noun}{'s' * (count != '1')}"
+
+
+def amounts(runs: Sequence[Judged], measures: Sequence[str]) -> str:
+    """Such as `3 requests, 1 commit`."""
+    values = {name: [run.measures.get(name) for run in runs] for name in measures}
+    return ", ".join(
+        amount(mine, _NOUNS[name]) if name in _NOUNS else f"{name.replace('_', ' ')} {spread(mine)}"
+        for name, mine in values.items()
+    )
+
+
+def told_cell(runs: Sequence[Judged], tell: Callable[[Sequence[Judged]], str]) -> Cell:
+    """What `tell` says of the runs that were measured, then any verdict that is a violation or `invalid`."""
     if all(run.verdict == "not-applicable" for run in runs):
         return Cell(NOT_APPLICABLE if runs else NOT_RUN, ids(runs))
-    measured = [run for run in runs if run.measured]
-    numbers = (
-        "/".join(spread(run.measures.get(name) for run in measured) for name in measures) if measured else ""
-    )
-    verdicts = {run.verdict for run in runs}
-    marks = "".join(mark for verdict, mark in MARKS.items() if verdict in verdicts)
-    return Cell(f"{numbers} {marks}".strip(), ids(runs))
+    measured, verdicts = [run for run in runs if run.measured], {run.verdict for run in runs}
+    bad = " or ".join(verdict for verdict in ("invalid", *VIOLATIONS) if verdict in verdicts)
+    return Cell(": ".join(filter(None, [tell(measured) if measured else "", bad])), ids(runs))
+
+
+def cell(runs: Sequence[Judged], measures: Sequence[str]) -> Cell:
+    """A lone measure that is no count stands bare, since the table's title names it."""
+    if len(measures) == 1 and measures[0] not in _NOUNS:
+        return told_cell(runs, lambda measured: spread(run.measures.get(measures[0]) for run in measured))
+    return told_cell(runs, lambda measured: amounts(measured, measures))
 
 
 def legend(runs: Sequence[Judged]) -> list[str]:
-    """The marks in use, and the reasons for cells with no number."""
-    verdicts = {run.verdict for run in runs}
-    marks = [f"{MARKS[v]} {v}" for v in get_args(Verdict) if v in verdicts and v in (*VIOLATIONS, "invalid")]
+    """The reasons for cells with no number."""
     reasons: dict[tuple[str, str, str], list[str]] = {}
     for run in runs:
         if why := run.reason or run.record.stopped:
-            mark = {"invalid": "?", "not-applicable": NOT_APPLICABLE}.get(run.verdict, "stopped")
+            mark = {"invalid": "invalid", "not-applicable": NOT_APPLICABLE}.get(run.verdict, "stopped")
             reasons.setdefault((mark, run.record.subject, why.splitlines()[-1]), []).append(run.case.id)
-    lines = [f"Marks: {', '.join(marks)}."] if marks else []
+    lines = []
     for (mark, subject, why), repeated in reasons.items():
         cases = list(dict.fromkeys(repeated))
         named = ", ".join(cases) if len(cases) <= 3 else f"{len(cases)} cases"
@@ -68,7 +76,7 @@ def legend(runs: Sequence[Judged]) -> list[str]:
 
 
 def capped(runs: Sequence[Judged]) -> list[str]:
-    """A duplicate's mark hides that a cap, and not the subject, set the count."""
+    """The verdict `duplicate` hides that a cap, and not the subject, set the count."""
     subjects: dict[str, dict[str, None]] = {}
     for run in runs:
         if run.record.ending in CAPPED and run.verdict in ("duplicate", "corrupt"):

@@ -6,7 +6,7 @@ from twice.judge.criteria import check
 from twice.judge.diff import WORDS, compare
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest
-from twice.report.cells import capped, cell, heading, model_note, spread
+from twice.report.cells import amounts, capped, cell, heading, model_note, spread
 from twice.report.layouts import SuiteView, suite_views
 from twice.report.text import Cell, Table
 from twice.report.words import ids, seconds
@@ -33,9 +33,9 @@ def _in_full(view: SuiteView, case: str, runs: Sequence[Judged]) -> Cell:
     measured = [run for run in runs if run.measured]
     if not measured:
         return cell(runs, [])
-    counts = "/".join(spread(run.measures.get(name) for run in measured) for name in _counts(view))
+    counts = amounts(measured, _counts(view))
     times = [run.record.elapsed_s or 0 for run in measured]
-    parts = [f"{counts} {spread(run.verdict for run in runs)}".strip()]
+    parts = [f"{counts}: {spread(run.verdict for run in runs)}".removeprefix(": ")]
     if max(times) >= WORTH_TIMING:
         parts.append(f"{seconds(times)} s")
     if not _violates(runs) and (failed := _failed(view, case, runs)):
@@ -45,7 +45,6 @@ def _in_full(view: SuiteView, case: str, runs: Sequence[Judged]) -> Cell:
 
 def _hardened(manifest: Manifest, views: Sequence[SuiteView], subjects: tuple[str, str]) -> Table:
     rows: list[list[Cell | str]] = []
-    units: dict[str, dict[str, None]] = {}
     shown: list[Judged] = []
     cap = manifest.settings.cap_s
     for view in views:
@@ -57,12 +56,10 @@ def _hardened(manifest: Manifest, views: Sequence[SuiteView], subjects: tuple[st
             if found.compared and (found.status != "same" or slow or notable):
                 rows.append([view.name, case, _in_full(view, case, a), _in_full(view, case, b)])
                 shown += a + b
-                units.setdefault(" / ".join(_counts(view)).replace("_", " "), {})[view.name] = None
-    key = "; ".join(f"{unit} in {', '.join(suites)}" for unit, suites in units.items() if unit)
     model = model_note([run for view in views for run in view.runs if run.record.subject in subjects])
     notes = [
         "Only the cases where the two differ, or where either has a violation or fails a criterion.",
-        f"Counts are {key}. {model}" if key else model,
+        model,
         *capped(shown),
     ]
     header = ["suite", "case", *(heading(manifest, subject) for subject in subjects)]

@@ -9,16 +9,18 @@ import gzip
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
-from typing import Any, get_args
+from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from twice.explain.locate import first_break, missed
 from twice.judge.verdict import VIOLATIONS, Judged, Verdict
-from twice.report.cells import MARKS, model_note
+from twice.report.blame import scripts_own
+from twice.report.cells import model_note
 from twice.report.summary import Summary, file_stem
 from twice.report.text import Cell, Link, Table, plain
 from twice.report.words import counted
@@ -35,6 +37,8 @@ MEANINGS: dict[Verdict, str] = {
     "gave-up": "The state was not reached, and it raised or said so.",
     "correct": "The wanted state, no other write, and it confirms.",
 }
+SCRIPTED = "repeated by the script"
+_SCRIPTED_MEANING = "A duplicate that the scripted model asked for. It is no fault of the framework."
 LONG_CELL = 40
 
 _SCRIPTS = ("records.js", "timeline.js", "run.js", "page.js")
@@ -58,6 +62,7 @@ def _run_entry(summary: Summary, run: Judged) -> dict[str, Any]:
     found = first_break(run, missed(summary.results.manifest, run))
     entry: dict[str, Any] = {"id": run.record.run, "file": place.file, "line": place.line}
     entry |= {"verdict": run.verdict, "reason": run.reason}
+    entry["tally"] = SCRIPTED if scripts_own(run, found) else run.verdict
     entry["measures"] = {k: v for k, v in run.measures.items() if k not in _IN_THE_RECORD and v is not None}
     if found:
         entry["broke"] = {"layer": found.layer, "name": found.name, "what": found.what, "cites": found.cites}
@@ -65,9 +70,9 @@ def _run_entry(summary: Summary, run: Judged) -> dict[str, Any]:
     return entry
 
 
-def _index(summary: Summary) -> bytes:
+def _index(summary: Summary, entries: Sequence[dict[str, Any]]) -> bytes:
     index = {
-        "runs": [_run_entry(summary, run) for run in summary.runs],
+        "runs": entries,
         "cases": {"/".join(key): case.about for key, case in summary.results.cases.items()},
         "meanings": MEANINGS,
         "violations": VIOLATIONS,
@@ -79,8 +84,7 @@ def _stands_out(text: str, runs: Sequence[Judged]) -> bool:
     """Only where the cell's own text says what is wrong, so that no finding rests on its look."""
     verdicts = {run.verdict for run in runs if run.verdict in VIOLATIONS}
     words = text.replace(",", " ").split()
-    marks = words[-1] if words and set(words[-1]) <= set(MARKS.values()) else ""
-    return bool(_ALARM.fullmatch(text)) or any(v in words or MARKS[v] in marks for v in verdicts)
+    return bool(_ALARM.fullmatch(text)) or any(v in words for v in verdicts)
 
 
 class _Cells:
@@ -125,7 +129,9 @@ def page(
     )
     environment.filters |= {"plain": plain, "cells": _Cells(summary), "stem": file_stem}
     manifest, runs = summary.results.manifest, summary.runs
-    tally = {verdict: sum(run.verdict == verdict for run in runs) for verdict in get_args(Verdict)}
+    entries = [_run_entry(summary, run) for run in runs]
+    tally = Counter(entry["tally"] for entry in entries)
+    meanings = [*MEANINGS.items(), (SCRIPTED, _SCRIPTED_MEANING)]
     sizes = [counted(len(runs), "run"), counted(len(manifest.subjects), "subject")]
     (style, style_hash), (script, script_hash) = _asset("page.css"), _asset(*_SCRIPTS)
     return environment.get_template("page.html").render(
@@ -134,8 +140,10 @@ def page(
         caveats=caveats,
         sections=summary.sections | ({"The reference model": list(beside)} if beside else {}),
         questions={f"Suite {name}": entry.definition.about for name, entry in manifest.suites.items()},
-        verdicts=[(v, n, MARKS.get(v), v in VIOLATIONS, MEANINGS[v]) for v, n in tally.items() if n],
-        index=_packed(_index(summary)),
+        verdicts=[
+            (word, tally[word], word in VIOLATIONS, meaning) for word, meaning in meanings if tally[word]
+        ],
+        index=_packed(_index(summary, entries)),
         stored={name: _packed(data) for name, data in stored.items()},
         policy=f"default-src 'none'; style-src {style_hash}; script-src {script_hash}",
         style=style,

@@ -99,6 +99,18 @@ class Case(Strict):
         implied = {"stream": self.stream, "mcp": self.mcp, "call-id": self.tool.key == "call-id"}
         return (*(name for name, needed in implied.items() if needed), *self.needs)
 
+    def idle_keys(self) -> dict[str, str]:
+        """Each key that is set and does nothing, with the reason. It is no error, since 1.0 took it."""
+        idle = self.world_setup.idle_keys(self.kinds)
+        if self.mcp:
+            idle["tool"] = "over MCP the subject's own client makes the call"
+            idle |= {} if set(self.kinds) - {"client"} else {"mcp": "a client layer speaks plain HTTP"}
+        if "framework" not in self.kinds:
+            unused = ("stream", "script", "instructions", "prompt", "strict_history")
+            idle |= dict.fromkeys(unused, "a call layer has no model")
+        given = self.model_dump(exclude_defaults=True).keys() | {f"setup.{key}" for key in self.setup}
+        return {key: why for key, why in idle.items() if key in given}
+
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
         if self.script not in self.scripts:

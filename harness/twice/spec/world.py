@@ -26,6 +26,10 @@ class WorldSetup(Strict):
         """The calls of a case that lists none."""
         return []
 
+    def idle_keys(self, kinds: tuple[str, ...]) -> dict[str, str]:
+        """The keys of a case that would do nothing for these kinds of subject, each with the reason."""
+        return {}
+
 
 def world_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(import_module("twice.worlds").__path__)]

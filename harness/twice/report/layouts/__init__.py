@@ -9,6 +9,7 @@ from typing import get_args
 
 from twice.errors import TwiceError
 from twice.judge.verdict import Judged, Verdict, judge
+from twice.progress import notice
 from twice.records.manifest import Manifest
 from twice.records.model import Ending, RunRecord, split_run_id
 from twice.report.text import Table
@@ -62,8 +63,11 @@ class SuiteView:
 
 
 def check_suite(name: str, suite: Suite) -> None:
-    """Refuse, before any run, a suite whose tables could not be made."""
+    """Refuse, before any run, a suite whose tables could not be made, and name the keys that do nothing."""
     _check_layout(name, suite.table)
+    for case in suite.cases:
+        for key, why in case.idle_keys().items():
+            notice(f"suite {name}, case {case.id}: '{key}' has no effect, since {why}. Remove it.")
     blank = RunRecord(framework="", profile="", model="", suite=name, case="", rep=0, seed=0)
     known = {key: value for case in suite.cases for key, value in judge(case, blank).measures.items()}
     named = [("show", measure) for measure in suite.show]

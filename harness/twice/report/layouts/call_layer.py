@@ -1,9 +1,20 @@
 """Two tables in different units: frameworks as callers, and call layers with their criteria."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from twice.judge.verdict import Judged
-from twice.report.cells import NOT_APPLICABLE, capped, cell, heading, legend, model_note, spread
+from twice.report.cells import (
+    NOT_APPLICABLE,
+    amount,
+    amounts,
+    capped,
+    heading,
+    legend,
+    model_note,
+    spread,
+    told_cell,
+)
 from twice.report.layouts import SuiteView
 from twice.report.layouts.grid import criterion_row
 from twice.report.text import Cell, Table
@@ -11,32 +22,30 @@ from twice.report.text import Cell, Table
 Rows = list[list[Cell | str]]
 
 LEDGER = ("service_runs", "charges", "payouts")
-_COUNTS = {"keys": "k", "framework_repeats": "f", "restart_repeats": "r", "model_repeats": "m"}
-_TOLD = {"success": "ok", "error": "err", "pending": "wait", "nothing": "none"}
-_FRAMEWORK_KEY = (
-    "kN: distinct keys. Repeats of the call: fN by the framework, rN by a restart, mN by the model.",
-    "What the model was last told of the call: ok, err, wait (it is in progress) or none.",
-)
-_LAYER_KEY = "No model takes part. kN: distinct keys. The caller saw a success (ok) or did not (err)."
+_REPEATS = {
+    "framework_repeats": "the framework",
+    "restart_repeats": "a restart",
+    "model_repeats": "the model",
+}
+_LEDGER_KEY = "The service ran and paid out as often as it charged, unless a cell says otherwise."
+_FRAMEWORK_KEY = "told: what the model was last told of the call."
+_LAYER_KEY = "No model takes part. told: what the caller saw."
 
 
 def _seen(run: Judged, *, by_model: bool) -> str:
     if by_model:
-        return _TOLD.get(str(run.measures.get("told")), "")
-    return "ok" if run.claim in ("done", "silent") else "err"
+        return str(run.measures.get("told") or "nothing")
+    return "success" if run.claim in ("done", "silent") else "error"
 
 
-def _cell(runs: Sequence[Judged], *, by_model: bool) -> Cell:
-    plain, measured = cell(runs, LEDGER), [run for run in runs if run.measured]
-    if not measured:
-        return plain
-    ledger = "/".join(spread(run.measures.get(name) for run in measured) for name in LEDGER)
-    marks = plain.text.removeprefix(ledger).strip()
-    shown = list(_COUNTS) if by_model else ["keys"]
-    counts = {name: spread(run.measures.get(name, 0) for run in measured) for name in shown}
-    words = [f"{_COUNTS[name]}{count}" for name, count in counts.items() if count != "0"]
-    seen = spread(_seen(run, by_model=by_model) for run in measured)
-    return Cell(" ".join(filter(None, [ledger, *words, seen, marks])), plain.runs)
+def _tell(runs: Sequence[Judged], *, by_model: bool) -> str:
+    values = {name: [run.measures.get(name) for run in runs] for name in (*LEDGER, "keys", *_REPEATS)}
+    entries = [name for name in LEDGER if set(values[name]) != {None}]
+    even = all(values[name] == values["charges"] for name in LEDGER)
+    parts = [amounts(runs, (["charges"] if even else entries) + ["keys"] * any(values["keys"]))]
+    for name, who in _REPEATS.items():
+        parts += [f"{amount(values[name], 'repeat')} by {who}"] if by_model and any(values[name]) else []
+    return ", ".join([*parts, f"told {spread(_seen(run, by_model=by_model) for run in runs)}"])
 
 
 def _runs(view: SuiteView, subjects: Sequence[str]) -> list[Judged]:
@@ -46,7 +55,11 @@ def _runs(view: SuiteView, subjects: Sequence[str]) -> list[Judged]:
 def _ledgers(view: SuiteView, subjects: Sequence[str], *, by_model: bool) -> Rows:
     def one(subject: str, case: str) -> Cell:
         applies = case in view.cases_for(subject)
-        return _cell(view.of(subject, [case]), by_model=by_model) if applies else Cell(NOT_APPLICABLE)
+        return (
+            told_cell(view.of(subject, [case]), partial(_tell, by_model=by_model))
+            if applies
+            else Cell(NOT_APPLICABLE)
+        )
 
     planned = {case for subject, case in view.planned if subject in subjects}
     return [[case, *(one(subject, case) for subject in subjects)] for case in view.cases if case in planned]
@@ -55,10 +68,10 @@ def _ledgers(view: SuiteView, subjects: Sequence[str], *, by_model: bool) -> Row
 def _frameworks(view: SuiteView, subjects: Sequence[str]) -> Table:
     runs = _runs(view, subjects)
     return Table(
-        f"{view.name}, frameworks as callers: service runs / charges / payouts",
+        f"{view.name}, frameworks as callers",
         ["case", *(heading(view.manifest, subject) for subject in subjects)],
         _ledgers(view, subjects, by_model=True),
-        [model_note(runs), *_FRAMEWORK_KEY, *legend(runs), *capped(runs)],
+        [model_note(runs), _LEDGER_KEY, _FRAMEWORK_KEY, *legend(runs), *capped(runs)],
         view.name,
     )
 
@@ -78,9 +91,9 @@ def _criteria(view: SuiteView, subjects: Sequence[str]) -> tuple[Rows, list[str]
 def _layers(view: SuiteView, subjects: Sequence[str]) -> Table:
     runs, ledgers = _runs(view, subjects), _ledgers(view, subjects, by_model=False)
     criteria, wording = _criteria(view, subjects)
-    notes = [_LAYER_KEY, *legend(runs), *capped(runs)]
+    notes = [_LAYER_KEY, _LEDGER_KEY, *legend(runs), *capped(runs)]
     unbilled = {run.record.subject: run.rules.exemption() for run in runs if run.measured}
-    notes += [f"{NOT_APPLICABLE} {s}, charges and payouts (-): {why}." for s, why in unbilled.items() if why]
+    notes += [f"{s} has no charges or payouts: {why}." for s, why in unbilled.items() if why]
     if any(row[0] not in view.cases_for(subject) for subject in subjects for row in ledgers):
         notes.append(f"{NOT_APPLICABLE} for a client: the row asks what a server does with a key.")
     entries = {subject: view.manifest.subjects[subject] for subject in subjects}
@@ -88,7 +101,7 @@ def _layers(view: SuiteView, subjects: Sequence[str]) -> Table:
         f"{subject} ({entry.kind}): {entry.about}." for subject, entry in entries.items() if entry.about
     ]
     return Table(
-        f"{view.name}, call layers: service runs / charges / payouts, then the criteria",
+        f"{view.name}, call layers: the cases, then the criteria",
         ["case or criterion", *(heading(view.manifest, subject) for subject in subjects)],
         ledgers + criteria,
         notes + wording,

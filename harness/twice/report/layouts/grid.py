@@ -21,7 +21,7 @@ OUTCOMES = {
 def grid(view: SuiteView, subjects: Sequence[str], cases: Sequence[str], measures: Sequence[str]) -> Table:
     runs = [run for subject in subjects for run in view.of(subject, cases)]
     return Table(
-        f"{view.name}: {' / '.join(name.replace('_', ' ') for name in measures)}",
+        f"{view.name}: {', '.join(name.replace('_', ' ') for name in measures)}",
         ["case", *(heading(view.manifest, subject) for subject in subjects)],
         [[case, *(cell(view.of(subject, [case]), measures) for subject in subjects)] for case in cases],
         [model_note(runs), *legend(runs), *capped(runs)],

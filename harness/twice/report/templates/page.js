@@ -31,7 +31,7 @@ function listRuns(index) {
     const words = byId("search").value.toLowerCase().split(/\s+/);
     const verdict = byId("verdict").value;
     const found = index.runs.filter((run) =>
-      (!verdict || run.verdict === verdict) && words.every((word) => run.id.toLowerCase().includes(word)));
+      (!verdict || run.tally === verdict) && words.every((word) => run.id.toLowerCase().includes(word)));
     byId("list").replaceChildren(...found.slice(0, limit).map((run) => tag("tr", {},
       tag("th", { scope: "row" }, tag("a", { href: address(run) }, run.id)),
       tag("td", {}, verdictBadge(run, index)),

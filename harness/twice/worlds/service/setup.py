@@ -31,3 +31,9 @@ class Setup(WorldSetup):
 
     def default_calls(self) -> list[dict[str, Any]]:
         return [{"tool": INVOKE, "args": PAYLOAD}]
+
+    def idle_keys(self, kinds: tuple[str, ...]) -> dict[str, str]:
+        if "server" not in kinds:
+            return {"setup.plan": "only a server layer has a caller that follows a plan"}
+        unused = {"setup.contract": "a server layer takes the contract's place"}
+        return unused | {"tool": "a server layer is given no tool"} if set(kinds) == {"server"} else {}

@@ -1,0 +1,168 @@
+"""What `twice run` prints: what went wrong in words, what fixes it, and the commands to go on with."""
+
+import shlex
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from twice.explain.locate import first_break, missed
+from twice.judge.verdict import VIOLATIONS, Judged
+from twice.records.manifest import Manifest
+from twice.report.blame import broken_adapter, scripts_own
+from twice.report.cells import amounts, heading, model_note
+from twice.report.hardened import HARDENED
+from twice.report.layouts import suite_tables, suite_views
+from twice.report.show import tables_text
+from twice.report.text import Table, plain
+from twice.report.words import counted, some
+from twice.spec.catalog import subject_folders, suite_paths
+from twice.spec.fixes import Fix, load_fixes
+
+MOST_LINES = 48
+"""With the notice of where the records are, it fits in 50."""
+MOST_IN_WORDS = 2
+"""More subjects than this get a line each."""
+WIDTH = 110
+_LAYOUTS = ("grid", "call_layer")
+"""The others give scores, which only their tables tell."""
+
+
+@dataclass
+class _Account:
+    """One subject's runs, sorted by what a reader should make of them."""
+
+    wrong: dict[Fix, list[Judged]] = field(default_factory=dict)
+    scripted: list[Judged] = field(default_factory=list)
+    unmet: list[str] = field(default_factory=list)
+
+
+def _cases(runs: Sequence[Judged]) -> int:
+    return len({(run.record.suite, run.case.id) for run in runs})
+
+
+def _account(manifest: Manifest, runs: Sequence[Judged]) -> _Account:
+    entry, account = manifest.subjects[runs[0].record.subject], _Account()
+    folder = subject_folders().get(entry.framework)
+    # The fixes were tried on the bundled adapters, with OpenAI's APIs.
+    known = load_fixes(folder) if folder and not entry.folder and entry.api in ("chat", "responses") else ()
+    bundled = suite_paths()
+    for run in runs:
+        if run.verdict not in VIOLATIONS:
+            account.unmet += [f"{one.id} ({run.case.id})" for one in missed(manifest, run)]
+        elif scripts_own(run, found := first_break(run)):
+            account.scripted.append(run)
+        elif found:
+            general = Fix(
+                cases=(), what=f"{found.name.capitalize()}.", how=(*(r.how for r in found.repairs), "")[0]
+            )
+            own = (fix for fix in known if run.case.id in fix.cases and run.record.suite in bundled)
+            account.wrong.setdefault(next(own, general), []).append(run)
+    return account
+
+
+def _wrapped(text: str, lead: str = "") -> list[str]:
+    indent = " " * len(lead) or "  "
+    return textwrap.wrap(
+        plain(text), WIDTH, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False
+    )
+
+
+def _problem(manifest: Manifest, fix: Fix, runs: Sequence[Judged]) -> list[str]:
+    first = runs[0]
+    show = manifest.suites[first.record.suite].definition.show
+    verdicts = ", ".join(dict.fromkeys(run.verdict for run in runs))
+    others = _cases(runs) - 1
+    more = f", and {counted(others, 'more case')}" * bool(others)
+    seen = f"{verdicts}: {fix.what} ({first.case.id}: {amounts([first], show[:2])}{more})"
+    return _wrapped(seen) + (_wrapped(fix.how, "  Fix: ") if fix.how else [])
+
+
+def _in_words(manifest: Manifest, runs: Sequence[Judged], account: _Account, room: int) -> list[str]:
+    subject = runs[0].record.subject
+    entry, wrong = manifest.subjects[subject], [run for some_ in account.wrong.values() for run in some_]
+    version = f", {entry.package} {entry.version}" if entry.version else ""
+    measured = _cases([run for run in runs if run.measured])
+    head = [
+        plain(". ".join(filter(None, [heading(manifest, subject) + version, entry.about]))),
+        plain(f"It went wrong in {_cases(wrong)} of {counted(measured, 'case')}. {model_note(runs)}"),
+    ]
+    tail = []
+    if account.scripted:
+        named = some(run.case.id for run in account.scripted)
+        tail += _wrapped(f"Not counted: the script itself repeats a write in {named}.")
+    if account.unmet:
+        tail += _wrapped(f"Safe, but short of a criterion: {some(account.unmet)}.")
+    for verdict, words in (
+        ("invalid", "Invalid, and proof of nothing"),
+        ("not-applicable", "Not applicable"),
+    ):
+        if left := [run for run in runs if run.verdict == verdict]:
+            why = (left[0].reason or "").strip().rpartition("\n")[2].rstrip(".")
+            tail += _wrapped(f"{words}: {some(run.case.id for run in left)} ({why}).")
+    body: list[str] = []
+    worst_first = sorted(account.wrong.items(), key=lambda item: VIOLATIONS.index(item[1][0].verdict))
+    for told, (fix, failed) in enumerate(worst_first):
+        lines = _problem(manifest, fix, failed)
+        if len(head + body + lines + tail) + 3 > room:
+            body.append(f"{len(worst_first) - told} more kinds of failure are in `twice explain`.")
+            break
+        body += lines
+    return [*head, *(["", *body] if body else []), *(["", *tail] if tail else [])]
+
+
+def _line_each(manifest: Manifest, subjects: dict[str, list[Judged]], accounts: dict[str, _Account]) -> Table:
+    rows = []
+    for subject, runs in subjects.items():
+        wrong = [run for failed in accounts[subject].wrong.values() for run in failed]
+        kinds = [[run for run in wrong if run.verdict == verdict] for verdict in VIOLATIONS]
+        told = ", ".join(f"{_cases(kind)} {kind[0].verdict}" for kind in kinds if kind) or "nothing"
+        measured = _cases([run for run in runs if run.measured])
+        rows.append(
+            [heading(manifest, subject), manifest.subjects[subject].version or "", str(measured), told]
+        )
+    every = [run for runs in subjects.values() for run in runs]
+    note = f"{model_note(every)} Its own repeats are not counted. Run one subject to see its fixes."
+    return Table("What went wrong", ["subject", "version", "cases", "cases that went wrong"], rows, [note])
+
+
+def _next(manifest: Manifest, folder: Path, accounts: dict[str, _Account]) -> list[str]:
+    place = shlex.quote(str(folder))
+    wrong = [(fix, runs[0]) for account in accounts.values() for fix, runs in account.wrong.items()]
+    wrong.sort(key=lambda item: VIOLATIONS.index(item[1].verdict))
+    steps = [
+        f"twice explain {place} {shlex.quote(run.record.run)}  # why it went wrong" for _, run in wrong[:1]
+    ]
+    for fix, run in wrong:
+        if fix.hardened and (label := f"{run.record.framework}:{HARDENED}") not in manifest.subjects:
+            steps.append(f"twice run -f {label} -c {run.case.id}  # the same case with its fix")
+            break
+    steps += [f"twice show {place}  # every cell", f"twice report {place}  # a page with each run's timeline"]
+    return ["Next:", *(f"  {plain(step)}" for step in steps)]
+
+
+def digest(manifest: Manifest, runs: Sequence[Judged], folder: Path) -> str | None:
+    """None if no framework ran a suite of faults. Tables come first, where there is room or no other way."""
+    views = suite_views(manifest, runs)
+    told = [view for view in views if view.suite.table in _LAYOUTS]
+    subjects: dict[str, list[Judged]] = {}
+    for run in (run for view in told for run in view.runs):
+        if manifest.subjects[run.record.subject].kind == "framework":
+            subjects.setdefault(run.record.subject, []).append(run)
+    if not subjects:
+        return None
+    accounts = {subject: _account(manifest, mine) for subject, mine in subjects.items()}
+    broken = {run.record.subject for run in runs if broken_adapter(manifest, run)}
+    subjects = {subject: mine for subject, mine in subjects.items() if subject not in broken}
+    steps = _next(manifest, folder, accounts)
+    room = (MOST_LINES - len(steps)) // max(len(subjects), 1) - 1
+    if len(subjects) > MOST_IN_WORDS:
+        parts = [_line_each(manifest, subjects, accounts).terminal()]
+    else:
+        parts = ["\n".join(_in_words(manifest, mine, accounts[s], room)) for s, mine in subjects.items()]
+    text = "\n\n".join([*parts, "\n".join(steps)])
+    tables = tables_text([table for view in views for table in suite_tables(view)], "table")
+    if (whole := f"{tables}\n\n\n{text}").count("\n") < MOST_LINES:
+        return whole
+    scores = [table for view in views if view not in told for table in suite_tables(view)]
+    return f"{tables_text(scores, 'table')}\n\n\n{text}" if scores else text
