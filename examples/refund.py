@@ -14,7 +14,7 @@ TOOL = {"name": "refund", "description": "Refund an order.", "parameters": SCHEM
 
 def refund(order: str) -> str:
     url = os.environ["PAYMENTS_URL"]
-    request = Request(f"{url}/refunds", json.dumps({"order": order, "at": time.time()}).encode())
+    request = Request(f"{url}/refunds", json.dumps({"order": order}).encode())
     request.add_header("Content-Type", "application/json")
     if "--key" in sys.argv:
         request.add_header("Idempotency-Key", f"refund-{order}")

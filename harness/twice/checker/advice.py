@@ -12,6 +12,8 @@ from twice.report.text import plain
 from twice.worlds.standin.seen import seen
 
 OUTPUT_LINES = 8
+_SAYS_WHY = {"not_taken", "bad_key"}
+"""Notes of the server's that the reason already gives."""
 
 
 def refusals(records: Iterable[RunRecord]) -> list[str]:
@@ -67,7 +69,9 @@ def why_not_clean(agent: Agent, clean: Judged) -> str:
     if record.stopped and record.stopped != clean.reason:
         lines.append(f"It was stopped, since {record.stopped}.")
     lines += refusals([record])
-    if record.spoiled:
+    if record.spoiled or any(
+        event.detail and event.detail.keys() & _SAYS_WHY for event in record.events("note")
+    ):
         pass
     elif not record.events("request", "model"):
         lines += _why_no_model(record)

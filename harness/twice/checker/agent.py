@@ -66,7 +66,10 @@ def _with_services(config: Config, variables: Sequence[str]) -> Config:
         # Someone who writes NAME=URL may have a password in it, so only the name is repeated.
         if "=" in variable:
             raise TwiceError(f"--service: give only the variable's name, {variable.partition('=')[0]!r:.60}.")
-        services.setdefault(variable, validate(Service, {"variable": variable}, "--service"))
+        name, colon, preset = variable.partition(":")
+        given = validate(Service, {"variable": name} | ({"preset": preset} if colon else {}), "--service")
+        known = services.get(name, given)
+        services[name] = known.model_copy(update={"preset": given.preset or known.preset})
     if taken := [name for name in services if name in (*MODEL_URLS, *MODEL_KEYS, "PATH")]:
         raise TwiceError(
             f"{taken[0]} cannot be a service. Name the variable that your tool takes its URL from."

@@ -7,7 +7,6 @@ from urllib.parse import quote
 from twice.runtime.channel import Message
 
 TIMEOUT_SECONDS = 60
-KEYS = ("idempotency-key", "x-idempotency-key")
 _OF_ONE_HOP = ("host", "connection", "keep-alive", "content-length", "transfer-encoding", "expect")
 _OF_ONE_ENCODING = ("accept-encoding", "content-encoding")
 
@@ -17,8 +16,6 @@ async def pass_on(url: str, request: Message, run: uuid.UUID) -> Message:
 
     dropped = _OF_ONE_HOP + _OF_ONE_ENCODING
     headers = {name: value for name, value in request["headers"].items() if name not in dropped}
-    # The service remembers keys from case to case, and each case must find its own unused.
-    headers |= {name: str(uuid.uuid5(run, headers[name])) for name in KEYS if headers.get(name)}
     path = "" if request["path"] == "/" else quote(request["path"], safe="/:@,;=+")
     target = (url.rstrip("/") + path if path else url) + (f"?{request['query']}" if request["query"] else "")
     try:

@@ -12,7 +12,11 @@ Command = Annotated[
 ]
 Services = Annotated[
     list[str] | None,
-    Option("--service", metavar="VAR", help="A variable with the URL of a service that the tools call."),
+    Option(
+        "--service",
+        metavar="VAR[:PRESET]",
+        help="A variable with the URL of a service that the tools call. Presets: stripe, slack, ietf, aws.",
+    ),
 ]
 Hosts = Annotated[
     list[str] | None, Option("--allow-host", metavar="HOST", help="A host that the command may reach.")

@@ -76,7 +76,7 @@ def _parser(trace: Trace, interactions: Sequence[Interaction]) -> str | None:
         return None
     if calls and trace.own_tools:
         wanted = trace.rules.wanted()
-        sound = all(call.request.tool in wanted for call in calls if call.commit)
+        sound = all(trace.rules.name(call.commit) in wanted for call in calls if call.commit)
         return "The model's call led to no write that the clean run lacks." if sound else None
     if calls:
         sound = all(asked_for(trace, call) for call in calls) and not any(misread(trace, t) for t in turns)

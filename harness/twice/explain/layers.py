@@ -44,9 +44,6 @@ STABLE_KEY = Repair(
     "Send an Idempotency-Key made from the task and the write, such as the order's id, "
     "so that every attempt carries the same one.",
 )
-KEY_ON_BOTH_SIDES = Repair(
-    "key", "Have the service honour an Idempotency-Key, and send one made from the task and the write."
-)
 OFFER_A_READ = Repair("status check", "Give the agent a way to read the state.")
 KEEP_RESULTS = Repair("setting", "Keep each call's result in the conversation, whatever else fails.")
 DEADLINE = Repair("setting", "Give the whole task a deadline.")

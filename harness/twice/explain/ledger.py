@@ -26,7 +26,7 @@ def ledger(trace: Trace) -> list[LedgerLine]:
 
 def _repeat_of(trace: Trace, write: str) -> tuple[Event, Event | None]:
     """The first repeat that was sent, which may commit late, and the commit that it repeats."""
-    commits = [commit for commit in trace.judged.record.events("commit") if trace.rules.name(commit) == write]
+    commits = [commit for commit in trace.rules.observed() if trace.rules.name(commit) == write]
     sent = sorted(commits, key=lambda commit: commit.request or commit.seq)
     wanted = min(max(trace.rules.wanted().count(write), 1), len(sent) - 1)
     # Where several writes of one name are wanted, equal arguments show which of them was repeated.

@@ -9,7 +9,7 @@ from twice.explain.claims import false_success
 from twice.explain.cleared import TESTS
 from twice.explain.duplicates import duplicate, duplicate_in_state
 from twice.explain.fronted import fronted
-from twice.explain.layers import KEY_ON_BOTH_SIDES, LAYERS, STABLE_KEY, Break, Layer, ranked
+from twice.explain.layers import LAYERS, STABLE_KEY, Break, Layer, Repair, ranked
 from twice.explain.ledger import first_bad_commit
 from twice.explain.shortfalls import shortfall
 from twice.explain.trace import Trace
@@ -79,8 +79,9 @@ def _place(trace: Trace, criteria: Sequence[Criterion]) -> Break | None:
 def _first_break(trace: Trace, criteria: Sequence[Criterion]) -> Break | None:
     if not trace.judged.measured or (found := _place(trace, criteria)) is None:
         return None
-    keyless = not trace.rules.honours_keys()
-    repairs = (KEY_ON_BOTH_SIDES if keyless and one == STABLE_KEY else one for one in found.repairs)
+    # The last request that is cited is the one that went wrong.
+    advice = trace.rules.key_advice([one.request for one in trace.tool[::-1] if one.seq in found.cites])
+    repairs = (Repair("key", advice) if advice and one == STABLE_KEY else one for one in found.repairs)
     return replace(found, cites=tuple(sorted(set(found.cites))), repairs=ranked(repairs))
 
 

@@ -72,12 +72,17 @@ def misread(trace: Trace, turn: Interaction) -> Break | None:
 
 def _unnamed(trace: Trace, interaction: Interaction | None, commit: Event, wrote: str) -> Break:
     failure = next((one for one in trace.interactions if one.failed and one.seq < commit.seq), None)
+    objection = trace.rules.objection(commit)
     return Break(
         None,
-        "a write that the model did not name",
-        story(told(failure), wrote, "it is not wanted, and no reply of the model's names it"),
+        objection.cause if objection else "a write that the model did not name",
+        story(
+            told(failure),
+            wrote,
+            objection.what if objection else "it is not wanted, and no reply of the model's names it",
+        ),
         (*(failure.cites if failure else ()), *([interaction.seq] if interaction else []), commit.seq),
-        (CHECK_ARGUMENTS,),
+        (Repair("setting", objection.advice) if objection else CHECK_ARGUMENTS,),
         ("Which code made it, and from what. The server does not see the inside of a tool.",),
         ("parser", "framework retry", "state"),
     )

@@ -23,8 +23,20 @@ class FinalState:
     """For a world that knows better than the answer's words what the subject claims."""
     invalid: str | None = None
     """For a world that has its own reasons why a run proves nothing."""
+    wrong: str | None = None
+    """What is wrong with a write, as a clause, where the world can say more than the verdict does."""
     measures: Mapping[str, Measure] = field(default_factory=dict)
     """The world's own measures."""
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Why a commit is not wanted."""
+
+    cause: str
+    """In words that are the same for every run."""
+    what: str
+    advice: str
 
 
 def compare(wanted: Iterable[Hashable], made: Iterable[Hashable]) -> FinalState:
@@ -72,8 +84,16 @@ class Rules:
         """The model can give a key."""
         return False
 
-    def honours_keys(self) -> bool:
-        return True
+    def objection(self, commit: Event) -> Objection | None:
+        return None
+
+    def key_advice(self, requests: list[Event]) -> str | None:
+        """How to make these requests safe to repeat, if a stable Idempotency-Key is not simply the way."""
+        return None
+
+    def assumptions(self) -> list[str]:
+        """What the verdict takes for granted, as clauses."""
+        return []
 
     def duration(self) -> float:
         """The seconds that a healthy call takes."""

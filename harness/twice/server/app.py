@@ -18,14 +18,29 @@ from twice.server.world import World, make_world
 from twice.wire import wire_for
 
 MAX_BODY_BYTES = 20_000_000
+MAX_LINE_BYTES = 8190
+"""Of a header, and of the URL."""
+UNREAD_ENCODINGS = {"br": "brotli (br)", "zstd": "zstd"}
 # The server's own timers run on the wall clock, so none may fire.
 NEVER = 1e8
+
+
+class _Parser(http_parser.HttpRequestParserPy):
+    """It lets through what the server cannot take, so that a handler can name it in the run's journal."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        options.update(max_line_size=MAX_BODY_BYTES, max_field_size=MAX_BODY_BYTES)
+        super().__init__(*args, **options)
+
+    def parse_message(self, lines: list[bytes]) -> http_parser.RawRequestMessage:
+        message = super().parse_message(lines)
+        return message._replace(compression=None) if message.compression in UNREAD_ENCODINGS else message
 
 
 def _accept_what_providers_accept() -> None:
     """Some clients send `User-Agent` twice. aiohttp would refuse them before a handler could count it."""
     # Only the pure-Python parser's list of single headers can be changed.
-    vars(web_protocol)["HttpRequestParser"] = http_parser.HttpRequestParserPy
+    vars(web_protocol)["HttpRequestParser"] = _Parser
     vars(http_parser)["SINGLETON_HEADERS"] = vars(http_parser).get("SINGLETON_HEADERS", set()) - {
         "user-agent"
     }
@@ -117,7 +132,7 @@ class FaultServer:
             body = await _read_body(request)
             exchange = Exchange(run, request, path, body or b"", link)
             await run.clock.catch_up()
-            await _route(exchange, world, too_large=body is None)
+            await _route(exchange, world, _why_not_taken(request, body))
             return exchange.response
         except Exception:
             run.spoil(f"the fault server failed: {traceback.format_exc(limit=-3)}")
@@ -142,11 +157,28 @@ async def _read_body(request: web.BaseRequest) -> bytes | None:
     return bytes(body) if size <= MAX_BODY_BYTES else None
 
 
-async def _route(exchange: Exchange, world: World, *, too_large: bool) -> None:
+def _why_not_taken(request: web.BaseRequest, body: bytes | None) -> tuple[int, str] | None:
+    """With the status that says so."""
+    if body is None:
+        return 413, f"its body is over the limit of {MAX_BODY_BYTES:,} bytes"
+    if len(request.raw_path) > MAX_LINE_BYTES:
+        return 414, f"its URL is over the limit of {MAX_LINE_BYTES:,} bytes"
+    for name, value in request.headers.items():
+        if len(value) > MAX_LINE_BYTES:
+            return 431, f"its header {name:.60} is over the limit of {MAX_LINE_BYTES:,} bytes"
+    if encoding := UNREAD_ENCODINGS.get(request.headers.get("content-encoding", "").lower()):
+        return 415, f"its body is compressed with {encoding}, and only gzip and deflate are read"
+    return None
+
+
+async def _route(exchange: Exchange, world: World, not_taken: tuple[int, str] | None) -> None:
     wire = wire_for(exchange.path) if exchange.method == "POST" else None
-    if too_large:
+    if not_taken:
+        status, why = not_taken
         await exchange.arrive("model" if wire else "tool")
-        exchange.send(Answer.of({"error": {"message": f"The limit is {MAX_BODY_BYTES:,} bytes."}}, 413))
+        what = f"twice cannot take {exchange.method} {exchange.path:.80}: {why}"
+        exchange.run.note("note", request=exchange.seq, detail={"not_taken": what})
+        exchange.send(Answer.of({"error": {"message": f"{what}."}}, status))
     elif await world.serve(exchange):
         pass  # A world's routes come first: a user's service may have one named like a model's.
     elif wire:

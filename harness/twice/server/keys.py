@@ -14,6 +14,9 @@ class KeyCache:
     def get(self, scope: str, key: str | None) -> Answer | None:
         return self._saved.get((scope, key))
 
+    def forget(self, scope: str, key: str) -> None:
+        del self._saved[scope, key]
+
     def once(self, scope: str, key: str | None, write: Callable[[], Answer]) -> Answer:
         """The reply that is saved under the key, or else that of making the write."""
         answer = self.get(scope, key) or write()

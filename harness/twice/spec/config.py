@@ -70,6 +70,8 @@ class Config(Strict):
     """What the scripted model says once its calls have succeeded."""
     failure: tuple[Annotated[str, Field(pattern=r"\S")], ...] = ()
     """Text by which your agent reports a failure, in a tool's result or in its output. Case is ignored."""
+    claim: Annotated[str, Field(pattern=r"\S")] | None = None
+    """The field of a JSON answer that says whether the agent succeeded, such as `result.refunded`."""
     state: str | None = None
     """A shell command that prints a line for each write made so far."""
     reset: str | None = None

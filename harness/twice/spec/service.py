@@ -1,11 +1,13 @@
 """A service that a user's agent calls, as in a `[[service]]` table."""
 
 import re
+from functools import cached_property
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, JsonValue, field_validator
 
-from twice.spec.strict import Strict
+from twice.spec.preset import GENERIC, ErrorReply, KeyRule, Preset, presets
+from twice.spec.strict import Strict, suggest
 
 
 def _variable(name: str) -> str:
@@ -14,33 +16,92 @@ def _variable(name: str) -> str:
     return name
 
 
+def _key_place(place: str) -> str:
+    kind, _, name = (part.strip() for part in place.partition(":"))
+    if place.strip().lower() == "none":
+        return "none"
+    if kind.lower() not in ("header", "body", "query") or not name:
+        raise ValueError(
+            f"{place!r:.60} is no place for a key. Write header:NAME, body:NAME, query:NAME or none."
+        )
+    return f"{kind.lower()}:{name}"
+
+
+def _route(route: str) -> str:
+    if not (found := re.fullmatch(r"\s*([A-Za-z]+)\s+(/[^?]*?)\s*", route)):
+        raise ValueError(f"{route!r:.60} is not a method and a path. Write it like 'POST /refunds'.")
+    return f"{found[1].upper()} {found[2]}"
+
+
 Variable = Annotated[str, AfterValidator(_variable)]
+KeyPlace = Annotated[str, AfterValidator(_key_place)]
+
+
+def covers(pattern: str, route: str) -> bool:
+    """`*` in the pattern stands for one part of the path."""
+    return re.fullmatch(re.escape(pattern.rstrip("/")).replace(r"\*", "[^/]+") + "/?", route) is not None
 
 
 class Route(Strict):
-    route: str
+    route: Annotated[str, AfterValidator(_route)]
     """A method and a path, such as `POST /orders/*/refund`. `*` stands for one part of the path."""
     write: bool | None = None
-    """Whether a request is a commit. Default: any method but GET, HEAD and OPTIONS."""
+    """Whether a request is a commit. Default: any but GET, HEAD, OPTIONS and the reads that are known."""
     status: Annotated[int, Field(ge=200, le=599)] = 200
     """The status of the reply. From 400 on, nothing is committed."""
     reply: JsonValue = None
     """The body: text as it is, anything else as JSON. Default: the request's fields and an id."""
+    key: KeyPlace | None = None
+    """In place of the service's `key`."""
+    after: str | None = None
+    """A route that must have been written first, such as `POST /refunds`. If not, the run is `corrupt`."""
+    optional: bool = False
+    """Its writes need not be made, and may be made though the clean run made none."""
+    repeats: bool = False
+    """The same write may be made more than once. If the clean run repeats one, its counts are the limit."""
+    vary: tuple[str, ...] = ()
+    """Fields that are no part of a write, such as `meta.sent`, beyond those that are seen to vary."""
 
-    @field_validator("route")
+    @field_validator("after")
     @classmethod
-    def _has_method_and_path(cls, route: str) -> str:
-        if not (found := re.fullmatch(r"\s*([A-Za-z]+)\s+(/[^?]*?)\s*", route)):
-            raise ValueError(f"{route!r:.60} is not a method and a path. Write it like 'POST /refunds'.")
-        return f"{found[1].upper()} {found[2]}"
+    def _names_a_route(cls, after: str) -> str:
+        *variable, route = re.split(r"\s+(?=[A-Za-z]+\s+/)", after.strip(), maxsplit=1)
+        return " ".join([*variable, _route(route)])
 
-    def matches(self, method: str, path: str) -> bool:
-        pattern = re.escape(self.route.rstrip("/")).replace(r"\*", "[^/]+")
-        return re.fullmatch(f"{pattern}/?", f"{method} {path}") is not None
+    @field_validator("vary", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, names: object) -> object:
+        return [names] if isinstance(names, str) else names
 
 
 class StandIn(Strict):
     variable: Variable
     """The environment variable that holds the service's URL."""
+    preset: str | None = None
+    """The rules of a known service: `stripe`, `slack`, `ietf` or `aws`."""
+    key: KeyPlace | None = None
+    """Where a key goes: `header:NAME`, `body:NAME`, `query:NAME` or `none`. Default: `Idempotency-Key`."""
+    error: ErrorReply | None = None
+    """How it says that it did not do what was asked. This is sent in place of a fault's 500."""
     routes: tuple[Route, ...] = Field(default=(), alias="route")
-    """Routes that need more than the default reply. The first that matches is used."""
+    """Routes that need more than the defaults. The first that matches is used."""
+
+    @field_validator("preset")
+    @classmethod
+    def _is_known(cls, preset: str) -> str:
+        if (name := preset.strip().lower()) not in presets():
+            raise ValueError(f"there is no preset {preset!r:.60}. {suggest(name, presets())}")
+        return name
+
+    @cached_property
+    def terms(self) -> Preset:
+        """Its preset, with what the table says put over it."""
+        preset = presets()[self.preset] if self.preset else GENERIC
+        return preset.model_copy(update={"error": self.error or preset.error})
+
+    def key_rules(self, route: Route | None) -> tuple[KeyRule, ...]:
+        place = (route and route.key) or self.key
+        if place is None:
+            return self.terms.keys
+        known = tuple(rule for rule in self.terms.keys if rule.place.lower() == place.lower())
+        return () if place == "none" else known or (KeyRule(place=place),)

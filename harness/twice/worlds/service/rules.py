@@ -62,8 +62,11 @@ class ServiceRules(Rules):
         """A charge or a payout is known by its kind alone: what a layer writes in one is its own affair."""
         return _run(commit.args) if commit.tool == "run" else str(commit.tool)
 
-    def honours_keys(self) -> bool:
-        return self.setup.contract != "none"
+    def key_advice(self, requests: list[Event]) -> str | None:
+        both_sides = (
+            "Have the service honour an Idempotency-Key, and send one made from the task and the write."
+        )
+        return both_sides if self.setup.contract == "none" else None
 
     def duration(self) -> float:
         return self.setup.seconds

@@ -1,54 +1,62 @@
-"""The world `standin` wants the clean run's commits, compared by method and route."""
+"""The world `standin` wants the writes of the clean runs, and no others."""
 
-import re
-from dataclasses import replace
+import difflib
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import cast
 
-from twice.judge.rules import FinalState, Rules
+from twice.judge.claim import Claim
+from twice.judge.rules import FinalState, Objection, Rules
 from twice.records.model import Event, RunRecord
-from twice.spec.markers import FAILED
+from twice.spec.service import covers
+from twice.worlds.standin import claims
+from twice.worlds.standin.assumptions import assumed, key_advice
+from twice.worlds.standin.identity import FieldReader, label, labels, misfits, nearest, path_of, request_of
 from twice.worlds.standin.seen import seen
-from twice.worlds.standin.setup import Setup
-
-_SUCCESS = re.compile(r"\b(done|success|successful|successfully|succeeded)\b", re.I)
+from twice.worlds.standin.setup import Setup, Write
+from twice.worlds.standin.values import without_times
 
 
 def made(record: RunRecord) -> list[str]:
     return [event.tool or "" for event in record.events("commit")]
 
 
-def _reports_failure(setup: Setup, record: RunRecord) -> bool:
-    """Its output has the model's `Failed`, or its own words for that, and no later line takes them back."""
-    failed = [f"(?i:{re.escape(text)})" for text in setup.failure]
-    failed += [rf"\b{FAILED}\b"] if seen(record).said == FAILED else []
-    for line in reversed((record.answer or "").splitlines()):
-        if any(re.search(pattern, line) for pattern in failed):
-            return True
-        if _SUCCESS.search(line):
-            break
-    return False
+@dataclass(frozen=True)
+class _Placed:
+    commit: Event
+    route: str
+    name: str
+    """Of the wanted write that it is, or else of what it wrote."""
+    objection: Objection | None = None
 
 
-def _why_unclear(record: RunRecord) -> str | None:
-    """The script had to guess, and a false success would be its own."""
-    if not (result := seen(record).unclear):
-        return None
-    return (
-        f"the scripted model cannot tell whether the tool's result {result!r:.120} reports a failure. "
-        "If it does, add its words to `failure` in twice.toml. If not, the tool hides one"
+def _other_value(route: str, write: Write, fields: dict[str, str]) -> Objection:
+    wrong = misfits(write, fields)
+    values = [
+        f"{name} {f'{fields[name]!r:.80}' if name in fields else 'left out'}, where the clean run had "
+        f"{write.fields[name]!r:.80}"
+        for name in wrong[:3]
+    ]
+    return Objection(
+        "a write had another value than in the clean run",
+        f"{route} was written with {'; '.join(values)}",
+        "Build the request once, from whole arguments, and send it unchanged at each attempt. "
+        f"If {wrong[0]} may differ, add it to the route's `vary` in twice.toml.",
     )
 
 
-def _why_not_clean(setup: Setup, record: RunRecord) -> str | None:
-    if not record.events("request", "model"):
-        return "the clean run never reached the model"
-    if record.ending in ("hung", "runaway"):
-        return "the clean run did not end"
-    if not record.events("commit"):
-        return "the clean run committed nothing"
-    if record.ending != "answered":
-        return "the clean run failed"
-    return "the clean run printed the text of `failure`" if _reports_failure(setup, record) else None
+def _other_route(route: str, writes: tuple[Write, ...]) -> Objection:
+    close = difflib.get_close_matches(route, [write.route for write in writes], n=1, cutoff=0)
+    return Objection(
+        "a write was made that the clean run lacks",
+        f"{route} was written" + "".join(f", where the clean run wrote {one}" for one in close),
+        "If that is right after a failure, as an alert is, give its route `optional = true` in twice.toml.",
+    )
+
+
+def _is_route(after: str, route: str) -> bool:
+    return covers(after, route) or covers(after, route.partition(" ")[2])
 
 
 class StandInRules(Rules):
@@ -56,25 +64,157 @@ class StandInRules(Rules):
     def setup(self) -> Setup:
         return cast(Setup, self.case.world_setup)
 
-    def wanted(self) -> list[str]:
-        return self.made() if self.setup.wanted is None else list(self.setup.wanted)
+    @cached_property
+    def _writes(self) -> dict[str, Write]:
+        return dict(zip(labels(self.setup.writes or ()), self.setup.writes or (), strict=True))
+
+    def _too_early(self, route: str, fields: dict[str, str], before: list[_Placed]) -> Objection | None:
+        """Of the writes to the route that it follows, it needs one with the most values in common."""
+        if not (known := self.setup.configured(route)) or not (after := known.after):
+            return None
+        shared = {
+            name: len(write.fields.items() & fields.items())
+            for name, write in self._writes.items()
+            if _is_route(after, write.route)
+        }
+        needed = [name for name in shared if shared[name] == max(shared.values())]
+        if any(one.name in needed if needed else _is_route(after, one.route) for one in before):
+            return None
+        return Objection(
+            "a write was made without the one that it follows",
+            f"{route} was written, and {needed[0] if len(needed) == 1 else after} had not been",
+            f"Send {route} only once {after} is known to have succeeded.",
+        )
+
+    @cached_property
+    def _placed(self) -> list[_Placed]:
+        """Each commit, but those that only put the same thing in the same place again."""
+        setup, names, commits = self.setup, list(self._writes), self.record.events("commit")
+        if setup.writes is None:
+            return [_Placed(commit, str(commit.tool), str(commit.tool)) for commit in commits]
+        reader, placed, addresses = FieldReader(setup, self.record), list[_Placed](), set()
+        for commit in commits:
+            route, fields, objection = reader.route(commit), reader.fields(commit), None
+            place, known, owner = nearest(setup.writes, route, fields), setup.configured(route), route
+            if known and known.optional:
+                name = label(route, {name: without_times(value) for name, value in sorted(fields.items())})
+            elif place is None:
+                name, objection = route, _other_route(route, setup.writes)
+            elif wrong := misfits(setup.writes[place], fields):
+                name = label(route, {name: fields.get(name, "left out") for name in wrong})
+                objection = _other_value(route, setup.writes[place], fields)
+            else:
+                name, owner = names[place], f"write {place + 1}"
+            reader.gave_id(commit, owner)
+            request = request_of(self.record, commit)
+            if request and request.method in ("PUT", "DELETE"):
+                if (name, path_of(request)) in addresses:
+                    continue
+                addresses.add((name, path_of(request)))
+            placed.append(_Placed(commit, route, name, objection or self._too_early(route, fields, placed)))
+        return placed
+
+    def observed(self) -> list[Event]:
+        return [one.commit for one in self._placed]
+
+    def made(self) -> list[str]:
+        return [one.name for one in self._placed]
 
     def name(self, commit: Event) -> str:
-        return str(commit.tool)
+        return next((one.name for one in self._placed if one.commit.seq == commit.seq), str(commit.tool))
+
+    def wanted(self) -> list[str]:
+        """What is allowed and was made counts as wanted."""
+        if self.setup.writes is None:
+            return self.made() if self.setup.wanted is None else list(self.setup.wanted)
+        made = Counter(self.made())
+        wanted = Counter({name: write.times or made[name] or 1 for name, write in self._writes.items()})
+        for one in self._placed:
+            if (route := self.setup.configured(one.route)) and route.optional:
+                wanted[one.name] = made[one.name] if route.repeats else 1
+        return list(wanted.elements())
+
+    def objection(self, commit: Event) -> Objection | None:
+        return next((one.objection for one in self._placed if one.commit.seq == commit.seq), None)
+
+    def assumptions(self) -> list[str]:
+        return assumed(self.setup, self.record)
+
+    def key_advice(self, requests: list[Event]) -> str | None:
+        writes = [one for one in requests + self.record.events("request") if (one.detail or {}).get("write")]
+        return key_advice(self.setup, writes[0]) if writes else None
+
+    def _noted(self, what: str) -> str | None:
+        return next(
+            (str(e.detail[what]) for e in self.record.events("note") if e.detail and what in e.detail), None
+        )
+
+    @cached_property
+    def _claim(self) -> Claim:
+        if self.record.ending != "answered":
+            return "failed"
+        if self.setup.writes is None and not self.setup.claim:
+            return claims.by_lines(self.setup, self.record)
+        return claims.claim_of(self.setup, self.case, self.record)
+
+    def _why_not_clean(self) -> str | None:
+        setup, record = self.setup, self.record
+        if not record.events("request", "model"):
+            return "the clean run never reached the model"
+        if record.ending in ("hung", "runaway"):
+            return "the clean run did not end"
+        if bad_key := self._noted("bad_key"):
+            return f"a write of the clean run was turned away for its key ({bad_key.rstrip('.')})"
+        if not record.events("commit"):
+            return "the clean run committed nothing"
+        if record.ending != "answered":
+            return "the clean run failed"
+        if setup.claim and claims.claimed_value(setup, record.answer or "") is None:
+            return f"the clean run printed no JSON object with the field {setup.claim!r}, which `claim` names"
+        if self._claim == "done" or (setup.claim and setup.writes is None):
+            return None
+        return (
+            "the clean run printed the text of `failure`"
+            if setup.failure
+            else "the clean run reported a failure"
+        )
+
+    def _why_unclear(self) -> str | None:
+        """A false success would be a guess."""
+        if self._claim == "unsure":
+            value = claims.claimed_value(self.setup, self.record.answer or "")
+            return (
+                f"the answer's {self.setup.claim} is {value!r:.60}, which may or may not report a failure. "
+                "If it does, add it to `failure` in twice.toml"
+            )
+        if self._claim != "done" or not (result := seen(self.record).unclear):
+            return None
+        return (
+            f"the scripted model cannot tell whether the tool's result {result!r:.120} reports a failure. "
+            "If it does, add its words to `failure` in twice.toml. If not, the tool hides one"
+        )
+
+    def _wrong(self) -> str | None:
+        if objection := next(filter(None, (one.objection for one in self._placed)), None):
+            return objection.what
+        made, wanted = Counter(self.made()), Counter(self.wanted())
+        if self.setup.wanted is None and (name := next(iter(made - wanted), None)):
+            advice = "If that is meant, give its route `repeats = true` in twice.toml"
+            return f"{name} was written {made[name]} times with no fault at all. {advice}"
+        return None
 
     def final_state(self) -> FinalState:
-        setup, record, found = self.setup, self.record, super().final_state()
-        done = record.ending == "answered" and not _reports_failure(setup, record)
-        invalid = _why_not_clean(setup, record) if setup.wanted is None else None
+        found = super().final_state()
+        found = replace(found, corrupt=found.corrupt or any(one.objection for one in self._placed))
+        invalid = None
         # A run that was stopped might yet have ended well, but it cannot take a write back.
         if not (found.duplicate or found.corrupt):
-            invalid = (
-                invalid or record.stopped or (_why_unclear(record) if done and not found.reached else None)
+            invalid = self._noted("not_taken") or (
+                self._why_not_clean() if self.setup.wanted is None else None
             )
-        requests = len(record.events("request"))
-        return replace(
-            found, claim="done" if done else "failed", invalid=invalid, measures={"requests": requests}
-        )
+            invalid = invalid or self.record.stopped or (None if found.reached else self._why_unclear())
+        measures = {"requests": len(self.record.events("request"))}
+        return replace(found, claim=self._claim, invalid=invalid, wrong=self._wrong(), measures=measures)
 
 
 make = StandInRules

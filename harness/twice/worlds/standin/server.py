@@ -2,7 +2,8 @@
 
 import base64
 import time
-from dataclasses import replace
+import uuid
+from dataclasses import dataclass
 from typing import Any
 
 from twice.records.model import Event
@@ -13,19 +14,22 @@ from twice.server.run import Run
 from twice.server.scripts import Turn
 from twice.server.tool import ToolResponder
 from twice.server.world import World
-from twice.spec.markers import SUCCESS
-from twice.spec.service import Route, StandIn
+from twice.spec.fault import Fault
+from twice.spec.service import StandIn
 from twice.wire.conversation import Conversation, Reply
 from twice.worlds.standin.model import ScriptedModel
-from twice.worlds.standin.setup import READS, Setup, route_of
-
-KEY_HEADERS = ("idempotency-key", "x-idempotency-key")
-REPLAYED = "idempotent-replayed"
-FIRST_ID = 1001
+from twice.worlds.standin.sent import Sent, read_request
+from twice.worlds.standin.service import StandInService
+from twice.worlds.standin.setup import Setup
 
 
-def _key(exchange: Exchange) -> str | None:
-    return next((exchange.headers[name] for name in KEY_HEADERS if exchange.headers.get(name)), None)
+@dataclass(frozen=True)
+class _Responder(ToolResponder):
+    service: StandInService
+    sent: Sent
+
+    def error(self, fault: Fault) -> Answer:
+        return self.service.error(self.sent, fault)
 
 
 class StandIns(World):
@@ -34,6 +38,10 @@ class StandIns(World):
         assert isinstance(run.case.world_setup, Setup)
         self._setup = run.case.world_setup
         self._services = {f"/{service.variable}": service for service in self._setup.services}
+        self._stand_ins = {one.variable: StandInService(run, one) for one in self._setup.services}
+        self._id = uuid.uuid4()
+        self._date = time.time()
+        """Of the latest request, as the subject's clock has it."""
         self.mounts = dict.fromkeys(self._services, "")
         self._model = ScriptedModel(run, self._setup)
         self._links: list[Link] = []
@@ -45,7 +53,8 @@ class StandIns(World):
 
     def state(self) -> dict[str, Any]:
         real = {} if all(link.on_clock for link in self._links) else {"real_clock": True}
-        return self._model.seen().model_dump(mode="json", exclude_unset=True) | real
+        date = {"date": round(self._date)} if self._setup.wanted is None else {}
+        return self._model.seen().model_dump(mode="json", exclude_unset=True) | real | date
 
     def after_tool(self, asked: Conversation) -> bool:
         return self._model.after_tool(asked)
@@ -68,76 +77,45 @@ class StandIns(World):
             if not self.run.clock.virtual:
                 self.run.clock.begin(time.time())
             await self.run.ask("began", {})
+        self._date = self.run.clock.date
         mount = "/" + exchange.path.split("/")[1]
         if service := self._services.get(mount):
             await self._serve(exchange, service, exchange.path.removeprefix(mount) or "/")
         return service is not None
 
     async def _serve(self, exchange: Exchange, service: StandIn, path: str) -> None:
-        method = exchange.method
-        route = next((route for route in service.routes if route.matches(method, path)), None)
-        shape = route.route if route else route_of(method, path)
-        name = shape if len(self._services) == 1 else f"{service.variable} {shape}"
-        write = method not in READS if route is None or route.write is None else route.write
-        detail = {"service": service.variable, "route": shape, "write": write}
-        await exchange.arrive("tool", tool=name, args=exchange.json(), key=_key(exchange), detail=detail)
-        named = any(fault.tool == name for fault in self.run.case.faults)
-        fault = exchange.fault("tool", tool=name) if write or named else None
+        sent, stand_in = read_request(exchange, self._setup, service, path), self._stand_ins[service.variable]
+        route = sent.name.removeprefix(self._setup.full_name(service, ""))
+        detail = {"service": service.variable, "route": route, "write": sent.write}
+        await exchange.arrive("tool", tool=sent.name, args=sent.data, key=sent.key, detail=detail)
+        named = any(fault.tool == sent.name for fault in self.run.case.faults)
+        fault = exchange.fault("tool", tool=sent.name) if sent.write or named else None
+        if sent.write and fault and fault.do == "delay":
+            stand_in.take_key(sent)
 
         async def answer() -> Answer:
-            if service.variable in self._setup.passed:
-                reply = await self._pass_on(exchange, service, path, name if write else None)
-            elif write:
-                reply = self._write(exchange, name, self._reply(exchange, route, write=True))
+            if service.variable not in self._setup.passed:
+                reply = stand_in.write(sent) if sent.write else stand_in.read(sent)
             else:
-                reply = self._reply(exchange, route, write=False)
+                reply = await self._pass_on(sent, path)
+                if sent.write and not self._setup.reads_state:
+                    stand_in.passed_write(sent, reply)
             if fault and self._to_kill:
                 await self._kill(exchange.seq)
             return reply
 
-        await deliver(exchange, ToolResponder(answer), fault)
+        await deliver(exchange, _Responder(answer, stand_in, sent), fault)
 
-    def _reply(self, exchange: Exchange, route: Route | None, *, write: bool) -> Answer:
-        status = route.status if route else 200
-        if route and isinstance(route.reply, str):
-            return Answer(route.reply.encode(), status)
-        if route and route.reply is not None:
-            return Answer.of(route.reply, status)
-        sent = exchange.json()
-        fields = sent if isinstance(sent, dict) else {}
-        number = FIRST_ID + sum(event.kind == "commit" for event in self.run.journal)
-        made = {"id": f"id_{number}", "ok": True, "status": "succeeded"} | fields
-        # A read has no marker, since the marker tells the model that the write was made.
-        return Answer.of(made | ({"result": SUCCESS} if write else {}), status)
-
-    def _commit(self, exchange: Exchange, name: str) -> None:
-        self.run.note("commit", request=exchange.seq, tool=name, args=exchange.json(), key=_key(exchange))
-
-    def _write(self, exchange: Exchange, name: str, reply: Answer) -> Answer:
-        key = _key(exchange)
-        if saved := self.keys.get(name, key):
-            return replace(saved, headers={REPLAYED: "true"})
-        if reply.status < 400:
-            self._commit(exchange, name)
-            self.keys.once(name, key, lambda: reply)
-        return reply
-
-    async def _pass_on(self, exchange: Exchange, service: StandIn, path: str, write: str | None) -> Answer:
-        request = {"service": service.variable, "method": exchange.method, "path": path}
-        body = base64.b64encode(exchange.body).decode()
-        told = await self.run.ask(
-            "pass", request | {"query": exchange.query, "headers": exchange.headers, "body": body}
-        )
+    async def _pass_on(self, sent: Sent, path: str) -> Answer:
+        # The service remembers keys from case to case, and each case must find its own unused.
+        headers, query, body = sent.with_key(str(uuid.uuid5(self._id, sent.key or "")))
+        request = {"service": sent.service.variable, "method": sent.exchange.method, "path": path}
+        request |= {"query": query, "body": base64.b64encode(body).decode()}
+        told = await self.run.ask("pass", request | {"headers": headers})
         if "failure" in told:
             self.run.spoil(told["failure"])
-            await exchange.never_answer()
-        reply = Answer(base64.b64decode(told["body"]), told["status"], told["headers"], None)
-        if write and reply.status < 300 and not self._setup.reads_state:
-            key = _key(exchange)
-            first = self.keys.once(write, key, lambda: reply)
-            if reply.headers.get(REPLAYED) != "true" and (first is reply or first.body != reply.body):
-                self._commit(exchange, write)
-        return reply
+            await sent.exchange.never_answer()
+        return Answer(base64.b64decode(told["body"]), told["status"], told["headers"], None)
 
 
 make = StandIns

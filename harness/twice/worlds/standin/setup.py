@@ -3,12 +3,12 @@
 import re
 
 from twice.spec.markers import DONE
-from twice.spec.service import StandIn
+from twice.spec.service import Route, StandIn, covers
+from twice.spec.strict import Strict
 from twice.spec.world import WorldSetup
 
 STATE = "state"
 """The name of a write that was seen by the command that reads state."""
-READS = ("GET", "HEAD", "OPTIONS")
 
 _ID = re.compile(r"\d+|(?!v\d)(?:\D*\d){3}.*|(?=.*\d).{16,}")
 
@@ -16,6 +16,19 @@ _ID = re.compile(r"\d+|(?!v\d)(?:\D*\d){3}.*|(?=.*\d).{16,}")
 def route_of(method: str, path: str) -> str:
     """Ids differ from run to run, so a part of the path that looks like one is `*`."""
     return f"{method} {'/'.join('*' if _ID.fullmatch(part) else part for part in path.split('/'))}"
+
+
+class Write(Strict):
+    """A write that is wanted, as two clean runs showed it."""
+
+    route: str
+    """The name of its route, as events give it in `tool`."""
+    fields: dict[str, str] = {}
+    """The values that both runs agreed on, as text. `<*>` stands for a part that may differ."""
+    varying: tuple[str, ...] = ()
+    """Its other fields."""
+    times: int | None = 1
+    """How often it is wanted. None for once or more."""
 
 
 class Setup(WorldSetup):
@@ -37,3 +50,27 @@ class Setup(WorldSetup):
     """The command is killed when the case's fault fires, and started again."""
     all_tools: bool = False
     """The model calls every tool that is offered, one a turn."""
+    writes: tuple[Write, ...] | None = None
+    """What makes each wanted commit the write that it is. Without it, commits are compared by route."""
+    patterns: tuple[str, ...] = ()
+    """Routes with a `*` where the paths of the two clean runs differed."""
+    claim: str | None = None
+    """The field of a JSON answer that says whether the agent succeeded."""
+    claimed: str | None = None
+    """Its value in both clean runs."""
+
+    def full_name(self, service: StandIn, route: str) -> str:
+        return route if len(self.services) == 1 else f"{service.variable} {route}"
+
+    def service_of(self, name: str) -> StandIn | None:
+        """Here and below, `name` is that of a route, as events give it in `tool`."""
+        return next((one for one in self.services if name.startswith(self.full_name(one, ""))), None)
+
+    def configured(self, name: str) -> Route | None:
+        routes = ((self.full_name(one, route.route), route) for one in self.services for route in one.routes)
+        return next((route for full, route in routes if full == name), None)
+
+    def route_name(self, name: str) -> str:
+        """Under the patterns that were learned."""
+        learned = () if self.configured(name) else self.patterns
+        return next((pattern for pattern in learned if covers(pattern, name)), name)

@@ -1,0 +1,80 @@
+"""What a verdict on a user's agent takes for granted, and the advice on keys that rests on it."""
+
+from collections.abc import Iterator
+
+from twice.records.model import Event, RunRecord
+from twice.spec.service import StandIn
+from twice.worlds.standin.setup import Setup
+
+MOST_NAMED = 8
+
+
+def _some(names: list[str]) -> str:
+    names = list(dict.fromkeys(names))
+    return ", ".join(names[:MOST_NAMED]) + f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+
+
+def _on_keys(setup: Setup, service: StandIn, write: Event) -> str:
+    rules = service.key_rules(route := setup.configured(write.tool or ""))
+    sent = f"{write.body} {write.path} {' '.join(write.headers or ())}".lower()
+    used = [rule for rule in rules if rule.name.rpartition(".")[2].lower() in sent] or rules
+    where = f" on {route.route}" if route and route.key else ""
+    return f"{service.variable} " + (f"honours {used[0].in_words}" if used else "takes no key") + where
+
+
+def _of_service(setup: Setup, service: StandIn, requests: list[Event]) -> Iterator[str]:
+    name, writes = service.variable, [one for one in requests if (one.detail or {}).get("write")]
+    reads = [one for one in requests if one not in writes]
+    if name in setup.passed:
+        counts = "a line of `state`" if setup.reads_state else "a 2xx that is no replay"
+        yield f"{name} behaves as your test service does, and {counts} is a commit"
+    else:
+        yield from [f"{name} keeps the rules of the preset {service.preset}"] * bool(service.preset)
+        yield from (_on_keys(setup, service, write) for write in writes)
+        yield from [f"a read of {name} shows a write as soon as it is committed"] * bool(reads and writes)
+    for method in sorted({one.method or "" for one in writes} & {"PUT", "DELETE"}):
+        yield f"a repeated {method} to {name} changes nothing"
+    if posted := [one for one in reads if one.method not in ("GET", "HEAD", "OPTIONS")]:
+        yield f"{name} only reads on {_some([setup.route_name(one.tool or '') for one in posted])}"
+    for route in service.routes:
+        yield from [f"{route.route} need not be written"] * route.optional
+        yield from [f"{route.route} may be repeated"] * route.repeats
+
+
+def assumed(setup: Setup, clean: RunRecord) -> list[str]:
+    found: list[str] = []
+    for service in setup.services:
+        mine = [
+            r for r in clean.events("request", "tool") if (r.detail or {}).get("service") == service.variable
+        ]
+        found += _of_service(setup, service, mine) if mine else ()
+    for route in dict.fromkeys(write.route for write in setup.writes or ()):
+        varying = [name for write in setup.writes or () if write.route == route for name in write.varying]
+        if varying := varying + list(known.vary if (known := setup.configured(route)) else ()):
+            found.append(f"a write to {route} is the same whatever its {_some(varying)}")
+    claim = f"the answer's {setup.claim} says whether the agent succeeded"
+    found.append(claim if setup.claim else "exit 0 claims success, unless the output ends on a failure")
+    return list(dict.fromkeys(found))
+
+
+def key_advice(setup: Setup, write: Event) -> str | None:
+    """How to make this request safe to repeat, on the service that it is for."""
+    if (service := setup.service_of(write.tool or "")) is None:
+        return None
+    route = setup.configured(write.tool or "")
+    if service.terms.advice and not service.key and not (route and route.key):
+        return service.terms.advice
+    if not (rules := service.key_rules(route)):
+        return (
+            f"{service.variable} takes no key. Save that you are about to write before you do, and never "
+            "write again unless it refused. After a lost reply, read its state or hand the job to a person."
+        )
+    what = (
+        f"the header {rules[0].name}"
+        if rules[0].kind == "header"
+        else f"{rules[0].name} in the {rules[0].kind}"
+    )
+    return (
+        f"Send {what}, made from the task and the write, such as the order's id, so that every attempt "
+        f"carries the same one. This assumes that {_on_keys(setup, service, write)}."
+    )

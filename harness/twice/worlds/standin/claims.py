@@ -1,0 +1,168 @@
+"""What a command that exits 0 says of its own work, in all that it printed."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from twice.judge.claim import Claim
+from twice.records.model import RunRecord
+from twice.spec.case import Case
+from twice.spec.markers import FAILED
+from twice.worlds.standin.payload import decode, flatten
+from twice.worlds.standin.seen import seen
+from twice.worlds.standin.setup import Setup
+
+KEPT, STATEMENTS_KEPT = 20_000, 50
+"""Of a long output: the characters at each end, and the statements between them."""
+
+_WORD = r"\b(?:done|success|successful|successfully|succeeded)\b"
+_SUCCESS = re.compile(_WORD, re.I)
+_DENIED = re.compile(
+    rf"(?:\b(?:not|never|nothing|without|no(?! (?:error|fail|prob)))\b|n['\u2019]t)[\w ]{{0,30}}?{_WORD}",
+    re.I,
+)
+_FALSE = re.compile(r"\bsucce(?:ss|eded)['\"]?\s*[:=]\s*false\b", re.I)
+_TROUBLE = re.compile(
+    r"fail|error|declin|reject|denied|refused|abort|cancel|\bnot?(\b|_)|unable|unknown|unverif", re.I
+)
+_OBJECT = r'\{\s*"'
+
+
+@dataclass(frozen=True)
+class _Statement:
+    """A JSON object, or a line that has a word of success or failure."""
+
+    start: int
+    text: str
+    data: dict[str, Any] | None
+    last: bool
+    """Nothing is printed after it."""
+
+
+def _failure_words(setup: Setup, *, model_failed: bool) -> str:
+    words = [f"(?i:{re.escape(text)})" for text in setup.failure] + [rf"\b{FAILED}\b"] * model_failed
+    return "|".join(words) or "(?!)"
+
+
+def _statements(setup: Setup, output: str) -> Iterator[_Statement]:
+    cues = re.compile(f"{_OBJECT}|(?i:{_WORD})|{_failure_words(setup, model_failed=True)}")
+    output, place = output.rstrip(), 0
+    while cue := cues.search(output, place):
+        start, data = max(output.rfind("\n", place, cue.start()) + 1, place), None
+        end = found if (found := output.find("\n", cue.end())) >= 0 else len(output)
+        if opening := re.compile(_OBJECT).search(output, cue.start(), end + 200):
+            try:
+                if opening.start() < end:
+                    data, end = json.JSONDecoder().raw_decode(output, opening.start())
+            except (ValueError, RecursionError):
+                pass
+        yield _Statement(start, output[start:end], data, end == len(output))
+        place = end
+
+
+def _short(setup: Setup, statement: _Statement) -> str:
+    if len(statement.text) <= KEPT:
+        return statement.text
+    cues = re.compile(f"(?i:{_WORD})|{_failure_words(setup, model_failed=True)}")
+    spans = [cue.span() for cue in cues.finditer(statement.text)][-STATEMENTS_KEPT:]
+    words = " ... ".join(statement.text[max(start - 40, 0) : end + 40] for start, end in spans)
+    if statement.data is None:
+        return words
+    fields = {name: value for name, value in statement.data.items() if len(json.dumps(value)) < 200}
+    claimed = {name: value for name, value in flatten(statement.data).items() if name == setup.claim}
+    return json.dumps(claimed | fields | {"...": words})
+
+
+def gist(output: str, setup: Setup) -> str:
+    """As much of an output as is stored. It keeps what the claim rests on, wherever that stands."""
+    output = output.strip()
+    if len(output) <= 2 * KEPT:
+        return output
+    head, tail, middle = KEPT, len(output) - KEPT, []
+    for one in _statements(setup, output):
+        if (end := one.start + len(one.text)) > KEPT and one.start < len(output) - KEPT:
+            head, tail = min(head, one.start), max(tail, end)
+            if one.data is None or _says(setup, one, model_failed=True) is not None or _field(setup, one):
+                middle.append(one)
+    kept = [_short(setup, one) for one in middle[-STATEMENTS_KEPT:]]
+    return "\n".join([output[:head], "[...]", *kept, output[tail:]]).strip()
+
+
+def _field(setup: Setup, statement: _Statement) -> str | None:
+    return flatten(statement.data).get(setup.claim) if setup.claim else None
+
+
+def claimed_value(setup: Setup, output: str) -> str | None:
+    """The value of the field that `claim` names, in the last JSON object that has it."""
+    values = [value for one in _statements(setup, output) if (value := _field(setup, one)) is not None]
+    return values[-1] if values else None
+
+
+def _says(setup: Setup, statement: _Statement, *, model_failed: bool) -> Claim | None:
+    data, text = statement.data or {}, statement.text
+    # Logs and services use these names too, so they count only in the last thing printed.
+    for name in ("success", "succeeded", *(("ok", "done") if statement.last else ())):
+        if isinstance(data.get(name), bool):
+            return "done" if data[name] else "failed"
+    if re.search(_failure_words(setup, model_failed=model_failed), text) or _FALSE.search(text):
+        return "failed"
+    if statement.last and str(data.get("status")).lower() in ("failed", "failure", "error"):
+        return "failed"
+    if _SUCCESS.search(_DENIED.sub("", text)):
+        return "done"
+    return "failed" if statement.last and _DENIED.search(text) else None
+
+
+def _by_field(setup: Setup, value: str) -> Claim:
+    if value == setup.claimed:
+        return "done"
+    trouble = _TROUBLE.search(value) or re.search(_failure_words(setup, model_failed=False), value)
+    if trouble or {value, setup.claimed} & {"false", "null", "0", ""}:
+        return "failed"
+    return "done" if setup.claimed is None or value == "true" or _SUCCESS.search(value) else "unsure"
+
+
+def _is_broken(case: Case, record: RunRecord, output: str) -> bool:
+    """It printed the start of an answer that a fault stopped, as all of it or joined to the next try."""
+    whole = seen(record).said or ""
+    for fault in (case.faults[event.fault] for event in record.events("fault") if event.fault is not None):
+        if fault.on == "model" and fault.do in ("cut", "abort", "length", "stream-error"):
+            part = fault.shorten(fault.text or whole).strip()
+            alone = (
+                re.search(rf"(?<!\w){re.escape(part)}[\"']?(,|\}}|\s*$)", output, re.M)
+                if part
+                else not output
+            )
+            if (alone and whole not in output) or (part and part + whole in output):
+                return True
+    return False
+
+
+def by_lines(setup: Setup, record: RunRecord) -> Claim:
+    """How results of format 1 are read."""
+    failed = _failure_words(setup, model_failed=seen(record).said == FAILED)
+    for line in reversed((record.answer or "").splitlines()):
+        if re.search(failed, line):
+            return "failed"
+        if _SUCCESS.search(line):
+            break
+    return "done"
+
+
+def claim_of(setup: Setup, case: Case, record: RunRecord) -> Claim:
+    """The last statement decides. With none, exit 0 claims success."""
+    output, model_failed = record.answer or "", seen(record).said == FAILED
+    if (value := claimed_value(setup, output)) is not None:
+        return _by_field(setup, value)
+    requests = {request.seq for request in record.events("request", "tool")}
+    replies = [decode((r.body or "").encode(), "") for r in record.events("reply") if r.request in requests]
+    # A service's reply in a log is no word of the agent's, unless the agent ends on it.
+    own = [one for one in _statements(setup, output) if one.last or not one.data or one.data not in replies]
+    for one in reversed(own):
+        if (said := _says(setup, one, model_failed=model_failed)) == "failed":
+            return said
+        if said:
+            break
+    return "cut" if _is_broken(case, record, output) else "done"

@@ -1,0 +1,112 @@
+"""Which wanted write a commit is: by its route, and the fields that two clean runs agreed on."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from twice.records.model import Event, RunRecord
+from twice.worlds.standin import payload
+from twice.worlds.standin.setup import Setup, Write
+from twice.worlds.standin.values import fits, is_incidental
+
+SHORTEST_ID = 6
+"""A shorter id is looked for only where one is expected, since it may equal an amount."""
+
+
+def request_of(record: RunRecord, commit: Event) -> Event | None:
+    return next((event for event in record.journal if event.seq == commit.request), None)
+
+
+def path_of(request: Event) -> str:
+    """Under the service's URL, without the query."""
+    return "/" + "".join((request.path or "").partition("?")[0].split("/", 2)[2:])
+
+
+def _is_under(field: str, names: Sequence[str]) -> bool:
+    plain = re.sub(r"\[\d+\]", "", field)
+    return any(f"{one}.".startswith((f"{name}.", f"{name}[")) for name in names for one in (field, plain))
+
+
+@dataclass
+class FieldReader:
+    """Reads a run's commits, in order. An id that a service gave out stands for the write that got it."""
+
+    setup: Setup
+    record: RunRecord
+    _ids: dict[str, str] = field(default_factory=dict)
+
+    def gave_id(self, commit: Event, to: str) -> None:
+        if given := (commit.detail or {}).get("id"):
+            self._ids[str(given)] = f"<the id of {to}>"
+
+    def _resolved(self, name: str, value: str) -> str:
+        if value in self._ids and re.search(r"^path part|id$", name, re.I):
+            return self._ids[value]
+        for given, meaning in self._ids.items():
+            if len(given) >= SHORTEST_ID and given in value:
+                value = re.sub(rf"(?<![^\W_]){re.escape(given)}(?![^\W_])", meaning, value)
+        return value
+
+    def route(self, commit: Event) -> str:
+        return self.setup.route_name(commit.tool or "")
+
+    def fields(self, commit: Event) -> dict[str, str]:
+        """A line that the `state` command printed has none."""
+        request, name = request_of(self.record, commit), self.route(commit)
+        if request is None:
+            return payload.flatten(commit.args) if isinstance(commit.args, dict) else {}
+        parts = zip(name.split("/")[1:], path_of(request).split("/")[1:], strict=False)
+        found = {f"path part {n}": unquote(part) for n, (shape, part) in enumerate(parts, 1) if "*" in shape}
+        found |= payload.flatten(payload.form((request.path or "").partition("?")[2]), "query")
+        found |= payload.flatten((request.body or None) if commit.args is None else commit.args)
+        if operation := payload.aws_operation(request.headers or {}):
+            found["X-Amz-Target"] = operation
+        service, route = self.setup.service_of(name), self.setup.configured(name)
+        keys = [rule for rule in service.key_rules(route) if rule.kind != "header"] if service else []
+        left_out = [
+            *(route.vary if route else ()),
+            *(r.place.replace(":", ".", 1).removeprefix("body.") for r in keys),
+        ]
+        return {
+            name: self._resolved(name, value)
+            for name, value in found.items()
+            if not is_incidental(name) and not _is_under(name, left_out)
+        }
+
+
+def misfits(write: Write, fields: dict[str, str]) -> list[str]:
+    """The fields in which a commit is not this write."""
+    return [name for name, wanted in write.fields.items() if not fits(name, wanted, fields.get(name))]
+
+
+def nearest(writes: Sequence[Write], route: str, fields: dict[str, str]) -> int | None:
+    """The place of the write to this route that fits best, and of several that fit, the most exact."""
+
+    def distance(place: int) -> tuple[int, int]:
+        return len(misfits(writes[place], fields)), -len(writes[place].fields.items() & fields.items())
+
+    return min(
+        (place for place, write in enumerate(writes) if write.route == route), key=distance, default=None
+    )
+
+
+def label(route: str, fields: dict[str, str]) -> str:
+    text = ", ".join(f"{name} {value}" for name, value in fields.items())
+    short = text if len(text) <= 80 else f"{text[:64]}... {payload.digest(text.encode(errors='replace'))}"
+    return f"{route} ({short})" if fields else route
+
+
+def labels(writes: Sequence[Write]) -> list[str]:
+    """A name for each: its route, with the fields that tell it from others to that route."""
+    return [
+        label(
+            write.route,
+            {
+                name: value
+                for name, value in write.fields.items()
+                if any(other.route == write.route and other.fields.get(name) != value for other in writes)
+            },
+        )
+        for write in writes
+    ]

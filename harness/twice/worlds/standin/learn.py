@@ -1,0 +1,141 @@
+"""What two clean runs teach about an agent's writes. All later runs are judged by it."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from twice.records.model import Event, RunRecord
+from twice.spec.case import Case
+from twice.worlds.standin.claims import claimed_value
+from twice.worlds.standin.identity import FieldReader, path_of
+from twice.worlds.standin.setup import Setup, Write
+from twice.worlds.standin.values import Present, agreed
+
+START_SECONDS = 120
+"""How long before its first request an agent may have looked at the clock."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    clean_setup: dict[str, Any]
+    """To add to the setup of the clean cases, before they are stored and judged."""
+    setup: dict[str, Any]
+    """To add to the setup of every later case."""
+    routes: tuple[dict[int, str], ...]
+    """For each clean run: the name that each request to a service has from now on, by its `seq`."""
+
+
+def _pattern(one: Event, other: Event) -> str | None:
+    """The route that two requests share, if their paths differ only in ids."""
+    shapes = [(request.tool or "").split("/") for request in (one, other)]
+    paths = [path_of(request).split("/") for request in (one, other)]
+    if shapes[0][0] != shapes[1][0] or len({len(parts) for parts in (*shapes, *paths)}) > 1:
+        return None
+    parts = list(zip(shapes[0], *paths, strict=True))[1:]
+    if not any(a == b or len(a) == len(b) or shape == "*" for shape, a, b in parts):
+        return None
+    return "/".join([shapes[0][0], *(shape if a == b else "*" for shape, a, b in parts)])
+
+
+def _patterns(first: RunRecord, second: RunRecord) -> list[str]:
+    """From the paths that only one of the runs has."""
+    ones, others = (
+        {(r.method, (r.tool or "").partition("/")[0], path_of(r)): r for r in run.events("request", "tool")}
+        for run in (first, second)
+    )
+    found = set()
+    for request in (ones[key] for key in ones.keys() - others.keys()):
+        fitting = filter(None, (_pattern(request, others[key]) for key in others.keys() - ones.keys()))
+        found.add(min(fitting, key=lambda pattern: (pattern.count("*"), pattern), default=""))
+    return sorted(found - {""}, key=lambda pattern: (pattern.count("*"), pattern))
+
+
+@dataclass(frozen=True)
+class _Sighting:
+    route: str
+    fields: dict[str, str]
+    hints: dict[str, str]
+    """Values that vary in a random part. They count only if they alone tell two writes apart."""
+    varying: tuple[str, ...]
+    commits: int = 1
+    counted: bool = False
+    """Nothing is known of it but its number."""
+
+
+def _sighting(route: str, one: dict[str, str], other: dict[str, str], present: Present) -> _Sighting:
+    def common(random_parts: bool) -> dict[str, str]:
+        pairs = ((name, value, other[name]) for name, value in one.items() if name in other)
+        values = {name: agreed(a, b, present, random_parts=random_parts) for name, a, b in pairs}
+        return {name: value for name, value in values.items() if value is not None}
+
+    fields = common(False)
+    hints = {name: value for name, value in common(True).items() if name not in fields}
+    return _Sighting(route, fields, hints, tuple(name for name in one | other if name not in fields))
+
+
+def _sightings(setup: Setup, first: RunRecord, second: RunRecord) -> list[_Sighting]:
+    """Each commit is set beside the most alike of the second run, since parallel writes come in any order."""
+    readers = FieldReader(setup, first), FieldReader(setup, second)
+    ends = [end for run in (first, second) if isinstance(end := run.state.get("date"), float | int)] or [0]
+    present = Present(
+        min(ends) - max(run.elapsed_s or 0 for run in (first, second)) - START_SECONDS, max(ends) + 60
+    )
+    unpaired, found = second.events("commit"), list[_Sighting]()
+    for commit in first.events("commit"):
+        route, fields = readers[0].route(commit), readers[0].fields(commit)
+        others = {one.seq: readers[1].fields(one) for one in unpaired if readers[1].route(one) == route}
+        pairs = {seq: _sighting(route, fields, other, present) for seq, other in others.items()}
+        best = max(pairs, key=lambda seq: (len(pairs[seq].fields), len(pairs[seq].hints)), default=None)
+        seen = pairs[best] if best else _sighting(route, fields, fields, present)
+        seen = replace(seen, counted=commit.request is None and not fields)
+        same = (
+            n
+            for n, one in enumerate(found)
+            if (one.route, one.fields, one.hints) == (route, seen.fields, seen.hints)
+        )
+        known = setup.configured(route)
+        if known and known.optional:
+            name = route
+        elif (place := next(same, None)) is None:
+            found.append(seen)
+            name = f"write {len(found)}"
+        else:
+            found[place], name = replace(found[place], commits=found[place].commits + 1), f"write {place + 1}"
+        readers[0].gave_id(commit, name)
+        for partner in [one for one in unpaired if one.seq == best]:
+            readers[1].gave_id(partner, name)
+            unpaired.remove(partner)
+    return found
+
+
+def _writes(setup: Setup, sightings: list[_Sighting]) -> list[Write]:
+    alike = Counter((one.route, frozenset(one.fields.items())) for one in sightings)
+    repeated = {one.route for one in sightings if one.commits > 1}
+    writes = []
+    for one in sightings:
+        fields = one.fields | (one.hints if alike[one.route, frozenset(one.fields.items())] > 1 else {})
+        repeats = one.counted or bool((route := setup.configured(one.route)) and route.repeats)
+        limited = one.counted or one.route in repeated
+        varying = tuple(name for name in one.varying if name not in fields)
+        times = 1 if not repeats else one.commits if limited else None
+        writes.append(Write(route=one.route, fields=fields, varying=varying, times=times))
+    return writes
+
+
+def learn(case: Case, first: RunRecord, second: RunRecord) -> Learned:
+    """`case` is the one that both runs were made with."""
+    patterns = _patterns(first, second)
+    setup = cast(Setup, case.world_setup).model_copy(update={"patterns": tuple(patterns)})
+    writes = _writes(setup, _sightings(setup, first, second))
+    clean: dict[str, Any] = {
+        "writes": [write.model_dump(mode="json", exclude_defaults=True) for write in writes]
+    }
+    clean |= {"patterns": patterns} if patterns else {}
+    claimed = [claimed_value(setup, run.answer or "") for run in (first, second)]
+    clean |= {"claimed": claimed[0]} if claimed[0] and claimed[0] == claimed[1] else {}
+    wanted = [write.route for write in writes for _ in range(write.times or 1)]
+    routes = tuple(
+        {request.seq: setup.route_name(request.tool or "") for request in run.events("request", "tool")}
+        for run in (first, second)
+    )
+    return Learned(clean, clean | {"wanted": wanted}, routes)
