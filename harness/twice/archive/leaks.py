@@ -1,6 +1,7 @@
 """Refusing what must not be published. Records are masked as they are written, but files can be edited."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -8,7 +9,9 @@ from typing import Any
 
 from twice.errors import TwiceError
 from twice.records.lines import Decoder
-from twice.records.redact import SECRET_NAME, Redactor
+from twice.records.model import Event
+from twice.records.redact import Redactor, strings_in
+from twice.records.secrets import means_secret
 
 
 def _texts(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
@@ -23,10 +26,10 @@ def _texts(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
             yield from _texts(item, key)
 
 
-def _has_credentials(headers: dict[str, str]) -> bool:
+def _has_credentials(event: Event) -> bool:
+    headers = (event.headers or {}).items()
     return any(
-        SECRET_NAME.search(name) and not name.startswith("x-ratelimit") and value != "[redacted]"
-        for name, value in headers.items()
+        means_secret(name, setting=True) and value not in ("[redacted]", event.key) for name, value in headers
     )
 
 
@@ -36,9 +39,11 @@ class Screen:
     def __init__(self) -> None:
         # Most texts recur, from run to run and from file to file.
         self._leak = lru_cache(maxsize=5_000)(Redactor().leak)
+        self._said: frozenset[str] = frozenset()
+        """The values and words of the suites, and idempotency keys. A record keeps those under any name."""
 
-    def _check(self, text: str, where: str, advice: str, *, route: bool = False) -> None:
-        if what := self._leak(text, route=route):
+    def _check(self, text: str, where: str, advice: str, *, route: bool = False, named: bool = False) -> None:
+        if what := self._leak(text, route=route, spared=self._said if named else None):
             raise TwiceError(f"{where}: holds {what}, so no bag was made. {advice}")
 
     def records(self, path: Path, data: bytes) -> None:
@@ -49,15 +54,22 @@ class Screen:
             if not raw.strip():
                 continue
             known = len(decoder.texts)
-            headers = [event.headers for event in decoder.decode(raw).journal if event.headers]
+            journal = decoder.decode(raw).journal
+            if keys := {
+                event.key for event in journal if event.key and event.key in f"{event.body}{event.path}"
+            }:
+                self._said |= keys
             where, line = f"{path}, line {number}", json.loads(raw) | {"texts": decoder.texts[known:]}
             for key, text in _texts(line):
-                self._check(text, f"{where}, {key}", advice, route=key == "path")
-            if any(map(_has_credentials, headers)):
+                self._check(text, f"{where}, {key}", advice, route=key == "path", named=True)
+            if any(map(_has_credentials, journal)):
                 raise TwiceError(f"{where}, headers: holds a secret, so no bag was made. {advice}")
 
     def manifest(self, path: Path, data: bytes) -> None:
-        for key, text in _texts(json.loads(data)):
+        manifest = json.loads(data)
+        values = set(strings_in(manifest["suites"]))
+        self._said = frozenset({*values, *re.findall(r"[\w-]+", " ".join(values))})
+        for key, text in _texts(manifest):
             advice = "Take it out of the suite or the prompt, and make the runs again."
             self._check(text, f"{path}, {key}", advice, route=key == "path")
 

@@ -45,16 +45,15 @@ class Agent:
     def shares_state(self) -> bool:
         return bool(self.config.state or self.config.reset or self.passed)
 
-    def _recorded(self, word: str) -> str:
-        return self.redactor.text(self.secrets.replace(word))
+    def _recorded(self, words: Sequence[str]) -> tuple[str, ...]:
+        return self.redactor.command([self.secrets.replace(self._relative(word)) for word in words])
 
     def _relative(self, word: str) -> str:
         inside = word.removeprefix(f"{Path.cwd()}{os.sep}")
         return word if inside == word else os.path.join(os.curdir, inside)
 
     def entry(self) -> SubjectEntry:
-        command = tuple(self._recorded(self._relative(word)) for word in self.command)
-        options = tuple(self._recorded(self._relative(word)) for word in self.options)
+        command, options = self._recorded(self.command), self._recorded(self.options)
         return SubjectEntry(
             framework=SUBJECT, profile="default", about="A user's command", command=command, options=options
         )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from twice.records.redact import SECRET
+from twice.records.secrets import SECRET
 from twice.wire import WIRES
 
 DUMMY = "sk-twice-dummy"

@@ -1,21 +1,20 @@
 """Taking secrets, home folders and the host's name out of a record before it is written."""
 
 import hashlib
+import json
 import os
 import re
 import socket
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote_plus
 
 from twice.records.model import RunRecord
+from twice.records.secrets import SECRET, SHAPE_STARTS, may_name_secret, means_secret, replace_named
+from twice.spec.case import Case
 
-SECRET_NAME = re.compile(r"api.?key|access.?key|token|secret|passw|credential|authorization|cookie", re.I)
-SECRET = re.compile(
-    r"(?<![\w-])(?:sk-[\w-]{20,}|[sr]k_live_\w{16,}|AIza[\w-]{35}|gh[pousr]_\w{30,}|github_pat_\w{30,}"
-    r"|hf_\w{30,}|AKIA[0-9A-Z]{16}|xox[abpr]-[\w-]{20,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+)"
-    r"|(?<=Bearer )[\w.~+/-]{20,}|(?<=[?&]key=)[\w-]{16,}|(?<=://)[\w.%-]+:[^\s/@\"\\\[]+(?=@)"
-)
 # A path starts after something that is no part of a word or an address, or after an escape in JSON.
 _PATH_START = r"(?:(?<![\w.-])|(?<=\\[nt]))"
 HOME = re.compile(
@@ -23,28 +22,37 @@ HOME = re.compile(
 )
 _RUN_HOME = re.compile(rf"{_PATH_START}(?:/[\w.-]+)*/tmp/run[a-z0-9_]{{8}}(?![\w-])")
 
-# Shorter ones are ordinary words, and replacing those would garble the record.
+# A shorter secret may be an ordinary word, so it is replaced only where it stands alone.
 SHORTEST_SECRET = 12
 SHORTEST_HOST = 5
-_SHORT_ANCHORS = (
-    "sk-",
-    "k_live_",
-    "AIza",
-    "gh",
-    "github_pat_",
-    "hf_",
-    "AKIA",
-    "xox",
-    "eyJ",
-    "Bearer ",
-    "key=",
-    "@",
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{,6}|[A-Z]{,7}|[\d.]+")
+# A mask, our dummy keys, the ids that our services give out, and the words that a verdict reads.
+_OURS = re.compile(
+    r"((Basic|Bearer|Token) )?(\[redacted[\w-]*\]?|(sk-)?twice-dummy)|id_\d+|tool(succeeded|failed|pending)"
+    r"|true|false|null|none|done|fail(ed|ure)?|error|succe(ss|ssful|eded)|unverified|",
+    re.I,
 )
 
 
-def _mask(secret: str) -> str:
-    # Different secrets stay different, so that counts of distinct keys do not change.
-    return f"[redacted-{hashlib.sha256(secret.encode()).hexdigest()[:6]}]"
+def _mask(secret: str, spared: Collection[str] = ()) -> str:
+    if secret in spared or _OURS.fullmatch(secret):
+        return secret
+    # Different secrets stay different and equal ones equal, so that no comparison of writes changes.
+    return f"[redacted-{hashlib.sha256(secret.encode(errors='replace')).hexdigest()[:6]}]"
+
+
+def _alone(words: Iterable[str]) -> re.Pattern[str]:
+    either = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+    return re.compile(rf"(?:(?<![\w-])|(?<=\\[nt]))(?:{either})(?![\w-])")
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """Each value of a structure, as text."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
+    else:
+        yield str(value)
 
 
 def without_run_home(text: str) -> str:
@@ -52,75 +60,154 @@ def without_run_home(text: str) -> str:
     return _RUN_HOME.sub("~", text) if "/tmp/run" in text else text
 
 
-def _each_text(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, str):
-        return change(value)
+def _each_text(
+    value: Any, change: Callable[[str], str], spared: Collection[str], secret: bool = False
+) -> Any:
+    """`change` is for each text. A value under a name that means a secret is masked whole."""
     if isinstance(value, dict):
-        return {change(key): _each_text(item, change) for key, item in value.items()}
-    return [_each_text(item, change) for item in value] if isinstance(value, list) else value
+        # As in {"name": "DB_PASS", "value": "..."}.
+        named = str(value.get("name") or value.get("key") or "") if "value" in value else ""
+        return {
+            change(key): _each_text(item, change, spared, means_secret(named if key == "value" else key))
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        flags = [False, *(isinstance(item, str) and _is_secret_flag(item) for item in value)]
+        return [
+            _each_text(item, change, spared, secret or flag) for item, flag in zip(value, flags, strict=False)
+        ]
+    if secret and (masked := _mask(str(value), spared)) != str(value):
+        return masked
+    return change(value) if isinstance(value, str) else value
+
+
+def _is_secret_flag(word: str) -> bool:
+    return bool(re.fullmatch(r"--?[\w-]+", word)) and means_secret(word)
+
+
+def _without_named(text: str, spared: Collection[str]) -> str:
+    """JSON is taken apart, so that it stays JSON. It is written anew only if it held a secret."""
+    if not may_name_secret(text):
+        return text
+    start = text.removeprefix("data: ").lstrip()
+    if start.startswith(("{", "[")):
+        try:
+            parsed = json.loads(start)
+            masked = _each_text(parsed, partial(_without_named, spared=spared), spared)
+        except (ValueError, RecursionError):
+            pass
+        else:
+            before, after = text[: len(text) - len(start)], text[len(text.rstrip()) :]
+            return text if masked == parsed else before + json.dumps(masked, ensure_ascii=False) + after
+    if len(parts := re.split(r"(?m)^((?:data: )?\{.*\})$", text)) > 1 and text not in parts:
+        return "".join(_without_named(part, spared) for part in parts)
+    return replace_named(text, partial(_mask, spared=spared)) if _names_secret(text) else text
+
+
+@lru_cache(maxsize=1000)
+def _names_secret(text: str) -> bool:
+    """Each request of a conversation repeats the texts of the one before."""
+    return replace_named(text, _mask) != text
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        named = [value for name, value in os.environ.items() if SECRET_NAME.search(name)]
-        long = [value for value in named if len(value) >= SHORTEST_SECRET and not value.startswith("/")]
-        self._secrets = sorted({*long, *filter(None, secrets)}, key=len, reverse=True)
+    def __init__(self, secrets: Iterable[str] = (), env: Mapping[str, str] = os.environ) -> None:
+        named = {value.strip() for name, value in env.items() if means_secret(name, setting=True)}
+        named = {value for value in named if len(value) > 3 and not value.startswith("/")}
+        short = {value for value in named if len(value) < SHORTEST_SECRET}
+        long = {*(named - short), *filter(None, secrets)}
+        spellings = {
+            way: one
+            for one in long
+            for way in (quote_plus(one.encode(errors="replace")), json.dumps(one)[1:-1], one)
+        }
+        self._secrets = sorted(spellings.items(), key=lambda pair: len(pair[0]), reverse=True)
+        words = set(filter(_PLAIN_WORD.fullmatch, short))
+        self._words, self._short = _alone(words), _alone(short - words) if short - words else None
         home = str(Path.home())
         self._home = re.compile(rf"{_PATH_START}{re.escape(home)}(?![\w.-])") if len(home) > 1 else None
         host = socket.gethostname()
         self._host = host if len(host) >= SHORTEST_HOST and host != "localhost" else None
 
-    def _without_secrets(self, text: str) -> str:
-        text = text.encode(errors="replace").decode()
-        for secret in self._secrets:
-            if secret in text:
-                text = text.replace(secret, _mask(secret))
-        if any(anchor in text for anchor in _SHORT_ANCHORS):
+    def _without_certain(self, text: str) -> str:
+        for spelling, secret in self._secrets:
+            if spelling in text:
+                text = text.replace(spelling, _mask(secret))
+        if any(start in text for start in SHAPE_STARTS):
             text = SECRET.sub(lambda found: _mask(found[0]), text)
         return text
 
+    def _without_secrets(self, text: str, spared: Collection[str] = ()) -> str:
+        text = self._without_certain(_without_named(text, spared).encode(errors="replace").decode())
+        return self._short.sub(lambda found: _mask(found[0], spared), text) if self._short else text
+
     def _without_homes(self, text: str) -> str:
-        text = self._without_secrets(text)
         if "/" not in text and "\\" not in text:
             return text
         text = without_run_home(text)
         return HOME.sub("~", self._home.sub("~", text) if self._home else text)
 
-    def leak(self, text: str, *, route: bool = False) -> str | None:
-        """What this text should have lost before it was written. A route may look like a home folder."""
-        text = text.encode(errors="replace").decode()
-        if (self._without_secrets if route else self._without_homes)(text) == text:
-            return None
-        return "a home path" if self._without_secrets(text) == text else "a secret"
+    def _compared(self, text: str, spared: Collection[str]) -> str:
+        """What a verdict compares keeps the host's name, which may be an ordinary word."""
+        return self._without_homes(self._without_secrets(text, spared))
 
-    def text(self, text: str) -> str:
-        text = self._without_homes(text)
+    def _sent(self, text: str, spared: Collection[str]) -> str:
+        text = self._compared(text, spared)
         if self._host and self._host in text:
             text = re.sub(rf"(?<![\w-]){re.escape(self._host)}(?![\w-])", "[host]", text)
         return text
 
-    def record(self, record: RunRecord, wanted: Sequence[object] = ()) -> RunRecord:
-        """Fields that a verdict compares keep the host's name, which may be an ordinary word.
+    def leak(self, text: str, *, route: bool = False, spared: Collection[str] | None = None) -> str | None:
+        """What this text should have lost before it was written. A route may look like a home folder.
 
-        Arguments that are `wanted` stay whole: the manifest holds them, and they must still equal those.
+        Names count only with `spared`, the values that are no secrets: in source code they mislead.
         """
+        text = text.encode(errors="replace").decode()
+        if self._without_certain(text) != text or (
+            spared is not None and _without_named(text, spared) != text
+        ):
+            return "a secret"
+        return None if route or self._without_homes(text) == text else "a home path"
+
+    def text(self, text: str) -> str:
+        """For prose, where a password that is a plain word can go too: it is no part of any syntax."""
+        return self._words.sub(lambda found: _mask(found[0]), self._sent(text, ()))
+
+    def command(self, words: Sequence[str]) -> tuple[str, ...]:
+        masked = _each_text(list(words), partial(self._sent, spared=()), ())
+        logins = [
+            before in ("-u", "--user") and ":" in word
+            for before, word in zip(["", *masked], masked, strict=False)
+        ]
+        return tuple(_mask(word) if login else word for word, login in zip(masked, logins, strict=True))
+
+    def record(self, record: RunRecord, case: Case | None = None) -> RunRecord:
+        """What the `case` itself says stays: the manifest holds it, and the record must agree with it."""
         data = record.model_dump(mode="json", exclude_defaults=True)
-        for key in data.keys() & {"error", "traceback", "output", "spoiled", "real_waits"}:
-            data[key] = _each_text(data[key], self.text)
-        for key in data.keys() & {"answer", "state"}:
-            data[key] = _each_text(data[key], self._without_homes)
+        wanted = [call.args for call in case.calls] if case else []
+        for key in data.keys() & {"error", "traceback", "output", "spoiled", "stopped", "real_waits"}:
+            data[key] = _each_text(data[key], self.text, ())
+        if answer := data.get("answer"):
+            said = {*re.findall(r"[\w-]+", case.model_dump_json() if case else ""), *strings_in(wanted)}
+            data["answer"] = self._words.sub(
+                lambda found: _mask(found[0], said), self._compared(answer, said)
+            )
+        spared = set(strings_in(wanted))
+        data["state"] = _each_text(data.get("state", {}), partial(self._compared, spared=spared), spared)
         data["journal"] = [self.event(event, wanted) for event in data.get("journal", ())]
         return RunRecord.model_validate(data)
 
     def event(self, event: dict[str, Any], wanted: Sequence[object] = ()) -> dict[str, Any]:
-        for name in event.get("headers", ()):
-            if SECRET_NAME.search(name) and not name.startswith("x-ratelimit"):
-                event["headers"][name] = "[redacted]"
-        for key in event.keys() & {"headers", "body"}:
-            event[key] = _each_text(event[key], self.text)
+        """Arguments that are `wanted` stay whole, and so does an idempotency key under any name."""
+        spared = {*strings_in(list(wanted)), event.get("key") or ""}
+        for name, value in event.get("headers", {}).items():
+            secret = means_secret(name, setting=True) and value not in spared
+            event["headers"][name] = "[redacted]" if secret else self._sent(value, spared)
+        if "body" in event:
+            event["body"] = self._sent(event["body"], spared)
         for key in event.keys() & {"key", "detail", *([] if event.get("args") in wanted else ["args"])}:
-            event[key] = _each_text(event[key], self._without_homes)
+            event[key] = _each_text(event[key], partial(self._compared, spared=spared), spared)
         if "path" in event:
             # A route such as /Users/7 is no home folder.
-            event["path"] = self._without_secrets(event["path"])
+            event["path"] = self._without_secrets(event["path"], spared)
         return event

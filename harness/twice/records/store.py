@@ -124,8 +124,7 @@ class Store:
                 self.folder.rmdir()
 
     def _redacted(self, record: RunRecord) -> RunRecord:
-        calls = self._cases[record.suite, record.case].calls
-        return self._redactor.record(record, [call.args for call in calls])
+        return self._redactor.record(record, self._cases[record.suite, record.case])
 
     def add(self, records: list[RunRecord]) -> None:
         """Append the runs of one group."""
