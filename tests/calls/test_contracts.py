@@ -106,14 +106,36 @@ def test_a_missing_or_malformed_key_is_treated_as_the_contract_says(service, inv
 
 @pytest.mark.parametrize(
     ("contract", "status", "code"),
-    [("ietf", 422, "key_reused"), ("stripe", 400, "idempotency_error"), ("invocation", 409, "conflict")],
+    [("ietf", 422, "key_reused"), ("stripe", 400, "key_reused"), ("invocation", 409, "conflict")],
 )
 def test_a_key_with_another_payload_is_refused(service, invoke, contract, status, code):
     run = service(contract)
     invoke(run, KEYS[contract])
     reply = invoke(run, KEYS[contract], OTHER)
-    assert (reply.status_code, reply.json()["error"]["code"]) == (status, code)
+    assert (reply.status_code, reply.json().get("error", reply.json())["code"]) == (status, code)
     assert ledger(run) == ONCE
+    if contract == "stripe":
+        assert reply.json()["error"]["type"] == "idempotency_error"
+    if contract == "ietf":
+        assert (reply.headers["content-type"], reply.json()["status"]) == ("application/problem+json", 422)
+
+
+@pytest.mark.parametrize(
+    ("contract", "status", "commit", "then"),
+    [
+        ("stripe", 500, True, 500),
+        ("stripe", 500, False, 200),
+        ("stripe", 504, True, 200),
+        ("ietf", 500, True, 200),
+    ],
+)
+def test_stripe_saves_a_500_that_follows_the_work(service, invoke, contract, status, commit, then):
+    run = service(
+        contract, fault=[{"on": "tool", "do": "error", "status": status, "commit": commit, "times": 1}]
+    )
+    first, second = (invoke(run, KEYS[contract]) for _ in range(2))
+    assert (first.status_code, second.status_code, ledger(run)) == (status, then, ONCE)
+    assert then == 200 or (second.content, second.headers["idempotent-replayed"]) == (first.content, "true")
 
 
 @pytest.mark.parametrize(("contract", "status"), [("ietf", 409), ("stripe", 409), ("invocation", 202)])

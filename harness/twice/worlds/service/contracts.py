@@ -3,19 +3,33 @@
 import asyncio
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from http import HTTPStatus
 from typing import Any
 
 from twice.server.exchange import Answer
 from twice.server.run import Run
 from twice.server.scripts import letters
 from twice.server.tool import failure, success
-from twice.spec.markers import PENDING
+from twice.spec.markers import FAILURE, PENDING
 from twice.worlds.service.ledger import Books
 from twice.worlds.service.setup import ContractName
 
 HOUR = 3600
 RETRY_AFTER_SECONDS = 12
+
+
+def _problem(status: int, message: str, code: str) -> Answer:
+    """RFC 9457's problem details."""
+    body = {"title": HTTPStatus(status).phrase, "status": status, "detail": message, "code": code}
+    return replace(Answer.of(body | {"result": FAILURE}, status), content_type="application/problem+json")
+
+
+def _stripe_error(status: int, message: str, code: str) -> Answer:
+    """Stripe's SDKs choose their exception by `type`."""
+    kind = "idempotency_error" if code in ("key_reused", "key_in_use") else "invalid_request_error"
+    return Answer.of({"error": {"type": kind, "message": message, "code": code}, "result": FAILURE}, status)
 
 
 @dataclass(frozen=True)
@@ -29,22 +43,34 @@ class Terms:
     patience: float | None = None
     """Seconds before it answers 202. With none, a call is held to its end and its twin gets 409."""
     replayed_header: str | None = None
+    refusal: Callable[[int, str, str], Answer] = failure
+    saves_errors: bool = False
+    """A 500 that comes after the work is the key's result, and is replayed like any other."""
 
 
 _BARE = (r".{1,255}", "1 to 255 characters")
 TERMS: dict[ContractName, Terms] = {
-    "ietf": Terms(r'"(?:[ !#-\[\]-~]|\\["\\])+"', "a string in double quotes", True, (422, "key_reused")),
-    "stripe": Terms(*_BARE, False, (400, "idempotency_error"), 24 * HOUR, None, "Idempotent-Replayed"),
+    "ietf": Terms(
+        r'"(?:[ !#-\[\]-~]|\\["\\])+"',
+        "a string in double quotes",
+        True,
+        (422, "key_reused"),
+        refusal=_problem,
+    ),
+    "stripe": Terms(
+        *_BARE, False, (400, "key_reused"), 24 * HOUR, None, "Idempotent-Replayed", _stripe_error, True
+    ),
     "invocation": Terms(*_BARE, True, (409, "conflict"), 48 * HOUR, 2),
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Invocation:
     id: str
     payload: Any
     began: float
     work: asyncio.Task[str]
+    error: Answer | None = None
 
 
 class Contract:
@@ -67,7 +93,16 @@ class Contract:
         if terms and terms.patience is not None:
             return success(**fields, invocation_id=invocation.id, replayed=replayed)
         headers = {terms.replayed_header: "true"} if replayed and terms and terms.replayed_header else {}
-        return Answer(success(**fields).body, headers=headers)
+        return replace(invocation.error or success(**fields), headers=headers)
+
+    def ended_in(self, request: int, error: Answer) -> None:
+        """The work of this request was done, and then the service failed."""
+        if (
+            self._terms
+            and self._terms.saves_errors
+            and (invocation := self._by_id.get(f"inv{letters(request)}"))
+        ):
+            invocation.error = error
 
     async def _start(self, request: int, payload: Any, key: str | None) -> Answer:
         work = self._run.spawn(self._ledger.sell(request, payload, key))
@@ -83,23 +118,24 @@ class Contract:
     async def invoke(self, request: int, payload: Any, key: str | None, *, in_header: bool) -> Answer:
         """`request` is the request's place in the journal."""
         terms = self._terms
+        refusal = terms.refusal if terms else failure
         if not isinstance(payload, dict) or not {"service_id", "input"} <= payload.keys():
-            return failure(400, "Send an object with service_id and input.", "invalid_request")
+            return refusal(400, "Send an object with service_id and input.", "invalid_request")
         if terms is None or (key is None and not terms.needs_key):
             return await self._start(request, payload, key)
         if key is None:
-            return failure(400, "Send an idempotency key.", "key_missing")
+            return refusal(400, "Send an idempotency key.", "key_missing")
         syntax, in_words = (terms.syntax, terms.syntax_in_words) if in_header else _BARE
         if not re.fullmatch(syntax, key):
-            return failure(400, f"An idempotency key is {in_words}.", "key_malformed")
+            return refusal(400, f"An idempotency key is {in_words}.", "key_malformed")
         earlier = self._by_key.get(key)
         if earlier is None or self._run.clock.now - earlier.began > terms.expiry:
             return await self._start(request, payload, key)
         if earlier.payload != payload:
             status, code = terms.other_payload
-            return failure(status, "This key was used with another payload.", code)
+            return refusal(status, "This key was used with another payload.", code)
         if not earlier.work.done() and terms.patience is None:
-            return failure(409, "A call with this key is still running.", "key_in_use")
+            return refusal(409, "A call with this key is still running.", "key_in_use")
         return self._state(request, earlier, replayed=True)
 
     def collect(self, request: int, invocation_id: Any) -> Answer:

@@ -132,7 +132,11 @@ class PaidService(World):
 
         answer = partial(self._front.forward, exchange) if self._front else own_answer
         responder = mcp.McpResponder(answer, call) if call else ToolResponder(answer)
-        await deliver(exchange, responder, exchange.fault("tool", tool=tool))
+        fault = exchange.fault("tool", tool=tool)
+        await deliver(exchange, responder, fault)
+        # A 502, 503 or 504 is a gateway's, and the service behind it has saved its success.
+        if fault and fault.do == "error" and fault.status in (None, 500):
+            self._contract.ended_in(exchange.seq, ToolResponder(answer).error(fault))
 
     async def _serve_upstream(self, exchange: Exchange, entry: str) -> None:
         args = exchange.json()
