@@ -10,6 +10,7 @@ from twice.errors import TwiceError
 from twice.runtime.base import Drift
 from twice.runtime.cache import READY
 from twice.runtime.choose import choose_runtime
+from twice.runtime.locks import resolve
 from twice.runtime.uv import environment
 
 local_only = pytest.mark.parametrize("runtime", ["local"], indirect=True)
@@ -112,8 +113,38 @@ def test_pips_settings_reach_uv_unless_it_has_its_own(cache, tmp_path, monkeypat
     monkeypatch.setenv("UV_OVERRIDE", "overrides.txt")
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     env = environment()
-    assert (env["UV_INDEX"], env["SSL_CERT_FILE"]) == ("file:///a file:///b", "ca.pem")
-    assert not {"UV_DEFAULT_INDEX", "UV_OVERRIDE"} & env.keys()
+    assert env["SSL_CERT_FILE"] == "ca.pem"
+    assert not {"UV_DEFAULT_INDEX", "UV_INDEX", "UV_OVERRIDE"} & env.keys()
+
+
+@pytest.fixture
+def other_index(tmp_path, publish, index, monkeypatch):
+    """Has only a `wirelib` 0.5, and a `sidelib` 2.0 of its own, beside pip's main index."""
+    publish("wirelib", "0.5")
+    publish("sidelib", "2.0", ["own"])
+    publish("own", "1.0")
+    monkeypatch.setenv("PIP_INDEX_URL", index.url)
+    return (tmp_path / "index").as_uri()
+
+
+def resolved(tmp_path, text):
+    (tmp_path / "a.in").write_text(text)
+    return set(re.findall(r"^\w+==\S+", resolve(tmp_path / "a.in", None), re.M))
+
+
+def test_pips_extra_index_adds_to_its_main_one(other_index, tmp_path, monkeypatch):
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", other_index)
+    assert resolved(tmp_path, "wirelib\nsidelib") == {"wirelib==3.0", "sidelib==2.0"}
+    assert resolved(tmp_path, "own") == {"own==1.0"}
+
+
+@pytest.mark.parametrize("key", ["index-url =", "[[index]]\ndefault = true\nurl =", "[[index]]\nurl ="])
+def test_an_index_in_uvs_own_file_wins_over_pips(other_index, tmp_path, monkeypatch, key):
+    (tmp_path / "config/uv").mkdir(parents=True)
+    (tmp_path / "config/uv/uv.toml").write_text(f'{key} "{other_index}"')
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.delenv("UV_NO_CONFIG")
+    assert resolved(tmp_path, "wirelib") == {"wirelib==0.5"}
 
 
 def test_without_an_engine_auto_is_local_and_docker_is_an_error(cache, capsys):

@@ -6,6 +6,8 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import site_config_path, user_config_path
@@ -22,12 +24,13 @@ _IGNORED = re.compile(
     r"|RESOLUTION|PRERELEASE|FORK_STRATEGY|COMPILE_BYTECODE|LINK_MODE|REQUIRE_HASHES|NO_VERIFY_HASHES"
     r"|VENV_.*|PROJECT|WORKING_DIR.*)"
 )
-# A pip setting, the variable that gives it to uv, and other variables that mean uv has its own.
+# A pip setting, the variable that gives it to uv, and other variables or keys that mean uv has its own.
+_OWN_INDEX = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "index-url")
 _FROM_PIP = (
-    ("index-url", "UV_DEFAULT_INDEX", "UV_INDEX_URL"),
-    ("extra-index-url", "UV_INDEX", "UV_EXTRA_INDEX_URL"),
-    ("trusted-host", "UV_INSECURE_HOST"),
-    ("find-links", "UV_FIND_LINKS"),
+    ("index-url", *_OWN_INDEX),
+    ("extra-index-url", "UV_INDEX", "UV_EXTRA_INDEX_URL", "index", "extra-index-url", *_OWN_INDEX),
+    ("trusted-host", "UV_INSECURE_HOST", "allow-insecure-host"),
+    ("find-links", "UV_FIND_LINKS", "find-links"),
     ("cert", "SSL_CERT_FILE"),
     ("client-cert", "SSL_CLIENT_CERT"),
     ("proxy", "ALL_PROXY", "HTTPS_PROXY", "https_proxy"),
@@ -62,7 +65,26 @@ def _pip_settings() -> dict[str, str]:
     return {name.lower().replace("_", "-"): value for name, value in pairs}
 
 
-def environment() -> dict[str, str]:
+def _uv_keys(cwd: Path) -> set[str]:
+    """What uv's own files set. They lose to any variable that we give it."""
+    user = Path(
+        os.environ.get("XDG_CONFIG_HOME") or os.environ.get("APPDATA") or os.path.expanduser("~/.config")
+    )
+    files = [folder / name for folder in (cwd, *cwd.parents) for name in ("uv.toml", "pyproject.toml")]
+    files += [user / "uv/uv.toml", site_config_path("uv") / "uv.toml", Path("/etc/uv/uv.toml")]
+    chosen = os.environ.get("UV_CONFIG_FILE")
+    keys: set[str] = set()
+    for file in [Path(chosen)] if chosen else [] if os.environ.get("UV_NO_CONFIG") else files:
+        # uv itself says what is wrong with a file.
+        with suppress(OSError, ValueError, TypeError, AttributeError):
+            settings = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+            settings = settings.get("tool", {}).get("uv", {}) if file.name == "pyproject.toml" else settings
+            keys |= {*settings, *settings.get("pip", ())}
+            keys |= {"index-url" for index in settings.get("index", ()) if index.get("default")}
+    return keys
+
+
+def environment(cwd: Path = Path()) -> dict[str, str]:
     """uv does not read pip's settings, so they are handed over wherever uv has none of its own."""
     env = {name: value for name, value in os.environ.items() if not _IGNORED.fullmatch(name)}
     pip = _pip_settings()
@@ -70,9 +92,15 @@ def environment() -> dict[str, str]:
     # pip passes over a missing folder, and uv stops at one.
     links = pip.get("find-links", "").split()
     pip["find-links"] = ",".join(link for link in links if "://" in link or os.path.isdir(link))
-    for setting, *variables in _FROM_PIP:
-        if pip.get(setting) and not any(variable in env for variable in variables):
-            env[variables[0]] = " ".join(pip[setting].split())
+    own = {*env, *_uv_keys(cwd.absolute())}
+    if pip.get("extra-index-url"):
+        # uv would look in an extra index first, and no further if the package's name is there.
+        pip["extra-index-url"] = f"{pip.get('index-url', '')} {pip['extra-index-url']}"
+    for setting, *names in _FROM_PIP:
+        if pip.get(setting) and own.isdisjoint(names):
+            env[names[0]] = " ".join(pip[setting].split())
+    if "UV_INDEX" in env and own.isdisjoint(("UV_INDEX", "UV_INDEX_STRATEGY", "index-strategy")):
+        env["UV_INDEX_STRATEGY"] = "unsafe-best-match"  # pip's rule: the best version of any index
     return env | {"NO_COLOR": "1", "UV_NO_PROGRESS": "1", "UV_NO_WRAP": "1", "GIT_TERMINAL_PROMPT": "0"}
 
 
@@ -82,7 +110,7 @@ def uv(*args: str | Path, cwd: Path, failure: str, stdin: str = "") -> str:
         [find_uv_bin(), *args],
         input=stdin,
         cwd=cwd,
-        env=environment(),
+        env=environment(cwd),
         capture_output=True,
         encoding="utf-8",
         errors="replace",
