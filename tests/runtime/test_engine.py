@@ -9,7 +9,10 @@ import pytest
 
 from twice.errors import InconclusiveError
 from twice.runtime.choose import choose_runtime
-from twice.runtime.docker.engine import Engine, explained, follow
+from twice.runtime.docker.container import Launch, _create
+from twice.runtime.docker.engine import Engine, NoDockerError, explained, follow
+
+DIGEST = "python@sha256:" + "ab" * 32
 
 
 class Api(BaseHTTPRequestHandler):
@@ -22,7 +25,7 @@ class Api(BaseHTTPRequestHandler):
         elif "/distribution/" in self.path:
             status = self.server.distribution
         elif self.server.pulled:
-            status, body = 200, {"Id": "sha256:base", "Config": {"Labels": None}}
+            status, body = 200, {"Id": "sha256:base", "Config": {"Labels": None}, "RepoDigests": [DIGEST]}
         content = json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(content)))
@@ -86,3 +89,22 @@ def test_a_build_needs_no_credential_helper_and_sends_no_login(api, tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(config))
     follow(Engine().api.build(fileobj=io.BytesIO(b"FROM scratch"), decode=True))
     assert "X-Registry-Config" not in api.posts[0][1]
+
+
+def test_the_base_is_known_by_its_digest_and_can_be_asked_for_by_it(api, monkeypatch):
+    monkeypatch.setenv("TWICE_BASE_IMAGE", DIGEST)
+    assert Engine().base().pinned == DIGEST
+    assert f"tag=sha256%3A{'ab' * 32}&fromImage=python" in api.posts[0][0]
+
+
+def test_a_limit_that_the_engine_ignores_is_told_once(api, capsys):
+    api.events = [{"Id": "made", "Warnings": ["Your kernel does not support pids limits."]}]
+    for _ in range(2):
+        _create(Engine(), Launch("image", [], {}, {}, "none", 64, {}))
+    assert capsys.readouterr().err == "warning: Docker said: Your kernel does not support pids limits.\n"
+
+
+def test_an_engine_over_ssh_is_not_said_to_be_absent(api, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", f"ssh://me@127.0.0.1:{api.server_port}")
+    with pytest.raises(NoDockerError, match=r"ssh:// address.*ssh -L"):
+        Engine()

@@ -40,6 +40,8 @@ class EnvironmentEntry(Stored):
     """The interpreter's version."""
     image: str | None = None
     """The id of the Docker image."""
+    base: str | None = None
+    """Its base, by digest or else by id. `TWICE_BASE_IMAGE` takes this, to build on the same one."""
     packages: dict[str, str]
     """Every installed distribution, with its version."""
 

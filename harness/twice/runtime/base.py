@@ -35,6 +35,8 @@ class Built:
     """The interpreter's version."""
     location: str
     """The image's id, or the venv's interpreter."""
+    base: str | None = None
+    """The image that it was built on."""
 
 
 class Process(Protocol):

@@ -76,6 +76,7 @@ def describe_subject(
                 lock_sha256=built.lock_sha256,
                 python=built.python,
                 image=built.location if runtime == "docker" else None,
+                base=built.base,
                 packages=dict(built.packages),
             )
             for lock, built in environments.items()

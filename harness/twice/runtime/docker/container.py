@@ -15,7 +15,7 @@ from docker.errors import APIError, DockerException
 from requests import RequestException
 
 from twice.runtime.base import Process
-from twice.runtime.docker.engine import Engine, explained
+from twice.runtime.docker.engine import Engine, explained, warn
 from twice.runtime.docker.layer import INTERPRETER
 from twice.runtime.process import Tail
 
@@ -77,6 +77,8 @@ def _create(engine: Engine, launch: Launch) -> str:
         use_config_proxy=False,
         host_config=confinement,
     )
+    for warning in created.get("Warnings") or ():
+        warn(warning)
     return str(created["Id"])
 
 

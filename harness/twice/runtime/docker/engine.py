@@ -1,5 +1,6 @@
 """The connection to a Docker engine, its failures in our words, and the base image."""
 
+import functools
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -45,6 +46,11 @@ class Image:
     details: dict[str, Any]
     """As `docker inspect` gives them."""
 
+    @property
+    def pinned(self) -> str:
+        """A name that always means this image: its digest in a registry if it has one, and else its id."""
+        return str(next(iter(self.details.get("RepoDigests") or ()), self.id))
+
 
 def _said(error: Exception) -> str:
     return " ".join(str(error.explanation or error if isinstance(error, APIError) else error).split()).rstrip(
@@ -69,6 +75,12 @@ def explained(doing: str) -> Iterator[None]:
         ) from None
 
 
+@functools.cache
+def warn(warning: str) -> None:
+    """An engine that cannot enforce a limit says so only in a warning. It is told once."""
+    notice(f"warning: Docker said: {' '.join(warning.split())}")
+
+
 def image_tag(entry: str) -> str:
     return entry.replace("image-", "twice-env:")
 
@@ -85,6 +97,11 @@ class Engine:
             self.api: Any = docker.from_env(timeout=_ANSWER_SECONDS, max_pool_size=64).api
             about = self.api.version()
         except (DockerException, OSError) as error:
+            if "ssh://" in str(error):
+                remedy = "Forward its socket with ssh -L and set DOCKER_HOST to that"
+                raise NoDockerError(
+                    "The Docker engine is at an ssh:// address, which twice cannot use", remedy
+                ) from None
             if "Permission denied" in str(error):
                 raise NoDockerError("This user may not use Docker", "Join the group 'docker'") from None
             raise NoDockerError("No Docker engine answers", "Start one") from None

@@ -35,9 +35,9 @@ def target_of(image: Image) -> Target:
 class Images:
     def __init__(self, engine: Engine, cache: Cache) -> None:
         self._engine, self._cache = engine, cache
-        self._base = engine.base()
+        self.base = engine.base()
         self._dockerfile = (FRAMEWORKS / "Dockerfile").read_text(encoding="utf-8")
-        self._inputs = digest(_RECIPE, self._base.id, *requirement_lines(self._dockerfile))
+        self._inputs = digest(_RECIPE, self.base.id, *requirement_lines(self._dockerfile))
 
     @property
     def platform(self) -> str:
@@ -87,7 +87,7 @@ class Images:
         events = self._engine.api.build(
             fileobj=io.BytesIO(self._dockerfile.encode()),
             tag=tag,
-            buildargs={"BASE": self._base.id},
+            buildargs={"BASE": self.base.id},
             labels=self._labels(entry),
             network_mode="none",
             use_config_proxy=False,

@@ -63,7 +63,8 @@ class DockerRuntime:
             pins = pins.with_programs(subject, self._images.platform)
         main = self._resolver.pins(subject, MAIN_LOCK, Drift())
         image = self._images.image(pins, below=main if main.lines and not drift.anew else None)
-        return Built(pins.sha256, json.loads(image.labels[PACKAGES_LABEL]), target_of(image).python, image.id)
+        packages, base = json.loads(image.labels[PACKAGES_LABEL]), self._images.base.pinned
+        return Built(pins.sha256, packages, target_of(image).python, image.id, base)
 
     def start_server(self) -> Process:
         pins = Pins("the server", SERVER_LOCK.read_text(encoding="utf-8"), SERVER_LOCK.parent)
