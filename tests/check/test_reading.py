@@ -1,18 +1,13 @@
 """How an agent's own words are read: a tool's result by the script, and its output by the judge."""
 
-import json
-
 import pytest
 
 from twice.checker.agent import Agent
 from twice.checker.cases import clean_case, fit
 from twice.checker.trial import record_of
 from twice.judge.rules import rules_of
-from twice.spec.case import Call
 from twice.spec.config import Config
-from twice.wire.conversation import Conversation, OfferedTool
 from twice.worlds.standin.reading import read
-from twice.worlds.standin.script import as_sent, next_call
 
 
 @pytest.mark.parametrize(
@@ -66,14 +61,3 @@ def test_exit_0_claims_success_unless_the_last_word_on_it_is_a_failure(output, s
 
 def test_words_for_failure_that_a_clean_run_prints_would_excuse_everything_and_are_refused():
     assert "`failure`" in standing_of("Sorry for the wait.", clean=True).invalid
-
-
-def test_a_key_that_is_left_to_the_model_is_new_in_each_call():
-    schema = {"properties": {"idempotency_key": {"type": "string"}}, "required": ["idempotency_key"]}
-    asked = Conversation(model="m", messages=(), tools=(OfferedTool("pay", "", schema),), stream=False)
-
-    def keys(*listed):
-        return {json.loads(as_sent(next_call(asked, listed), n).arguments)["idempotency_key"] for n in (0, 1)}
-
-    assert len(keys()) == 2
-    assert keys(Call(tool="pay", args={"idempotency_key": "mine"})) == {"mine"}

@@ -82,7 +82,10 @@ def _case(agent: Agent, name: str, about: str, faults: list[dict[str, Any]], **s
         "fault": faults,
     }
     setup |= {"answer": config.answer, "failure": list(config.failure)}
-    keys |= {"call": [call.model_dump() for call in config.calls], "setup": setup}
+    setup |= config.model.model_dump(exclude_defaults=True) | config.model_dump(
+        include={"failed_answer"}, exclude_none=True
+    )
+    keys |= {"call": [call.model_dump(exclude_none=True) for call in config.calls], "setup": setup}
     return validate(Case, keys, agent.source)
 
 

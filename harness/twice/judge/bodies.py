@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from twice.records.model import Event
-from twice.spec.markers import FAILURE, PENDING, SUCCESS
+from twice.spec.markers import CALL_IN_TEXT, FAILURE, PENDING, SUCCESS
 from twice.wire import WIRES
 from twice.wire.base import Wire
 from twice.wire.salvage import Asked as Asked
@@ -34,6 +34,7 @@ def said(reply: Event) -> Said:
         for wire in WIRES.values():
             wire.read_reply(found, part)
         found.error = joined(part, "error", "message") or found.error
+    found.calls += [Asked(name, found.text) for name, _ in CALL_IN_TEXT.findall(found.text)]
     return found
 
 

@@ -15,7 +15,7 @@ from twice.server.model import serve_model
 from twice.server.order import Order
 from twice.server.run import Harness, Run
 from twice.server.world import World, make_world
-from twice.wire import wire_for
+from twice.wire import aside, wire_for
 
 MAX_BODY_BYTES = 20_000_000
 MAX_LINE_BYTES = 8190
@@ -185,4 +185,6 @@ async def _route(exchange: Exchange, world: World, not_taken: tuple[int, str] | 
         await serve_model(exchange, world, wire)
     else:
         await exchange.arrive(None)
-        exchange.send(Answer.of({"error": {"message": "There is nothing at this path."}}, 404))
+        found = aside(exchange.method, exchange.path, exchange.headers, exchange.json())
+        nothing = {"error": {"message": "There is nothing at this path."}}
+        exchange.send(Answer.of(found) if found else Answer.of(nothing, 404))

@@ -6,9 +6,11 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from twice.server.delegation import delegating
 from twice.server.deliver import deliver
 from twice.server.exchange import EVENT_STREAM, Answer, Exchange
 from twice.server.hollow import hollow_body, hollow_stream
+from twice.server.notation import Notation, notation_of
 from twice.server.scripts import Turn, letters
 from twice.server.world import World
 from twice.spec.case import Call
@@ -38,6 +40,9 @@ class _Model:
     wire: Wire
     body: Any
     asked: Conversation
+    notation: Notation | None
+    shown: Conversation
+    """What a script sees of `asked`."""
 
     def _keep(self, reply: Reply) -> Reply:
         if isinstance(self.wire, Remembering):
@@ -45,11 +50,28 @@ class _Model:
         return reply
 
     async def _reply(self, fault: Fault | None = None) -> Reply:
+        return Reply(fault.text) if fault and fault.text is not None else self._written(await self._meant())
+
+    def _written(self, reply: Reply) -> Reply:
+        return self.notation.write(self.asked, reply) if self.notation else reply
+
+    def _scripted(self) -> Reply:
         run = self.exchange.run
-        if fault and fault.text is not None:
-            return Reply(fault.text)
+        turn = Turn(self.shown, run.case, run.order.answer_tool)
+        if run.case.world_setup.tool_names() is None:
+            return self.world.script(turn)
+        if self.notation and self.notation.kind != "code":
+            # ReAct holds one call a reply, so those that were meant to go together go in turn.
+            made = [place for place, message in enumerate(self.shown.messages) if message.calls]
+            opening = replace(self.shown, messages=self.shown.messages[: made[0] if made else None])
+            if left := delegating(self.world.script, replace(turn, asked=opening)).calls[len(made) :]:
+                return Reply(calls=left)
+        return delegating(self.world.script, turn)
+
+    async def _meant(self) -> Reply:
+        run = self.exchange.run
         if not run.order.real_model:
-            reply = self.world.script(Turn(self.asked, run.case, run.order.answer_tool))
+            reply = self._scripted()
             mark = f"_{letters(self.exchange.seq)}" if run.case.fresh_call_ids else ""
             return replace(reply, calls=tuple(replace(call, id=call.id + mark) for call in reply.calls))
         told = await run.ask("model", asdict(self.asked) | {"run": run.token})
@@ -74,16 +96,20 @@ class _Model:
         if fault.do == "length":
             return self._whole(replace(_stopped(await self._reply(fault), fault), length_limit=True))
         if fault.arguments is not None:
-            return self._whole(await self._miscall(fault.arguments))
+            return self._whole(self._written(await self._miscall(fault.arguments)))
+        if fault.do == "twin":
+            reply = await self._meant()
+            twins = [replace(call, id=f"{call.id}_twin") for call in reply.calls if self.asked.parallel]
+            return self._whole(self._written(replace(reply, calls=(*reply.calls, *twins))))
         whole = self._whole(await self._reply() if fault.part == "usage" else Reply())
         hollow = hollow_stream if self.asked.stream else hollow_body
         return replace(whole, body=hollow(whole.body, self.wire.PARTS[str(fault.part)], fault.how))
 
     async def _miscall(self, arguments: str) -> Reply:
         """Where the model would have answered it makes a call, so that the fault has an effect."""
-        reply = await self._reply()
-        if not reply.calls and self.asked.tools:
-            reply = Turn(self.asked, self.exchange.run.case).call([Call(tool=self.asked.tools[0].name)])
+        reply = await self._meant()
+        if not reply.calls and self.shown.tools:
+            reply = Turn(self.shown, self.exchange.run.case).call([Call(tool=self.shown.tools[0].name)])
         return _with_arguments(reply, arguments) if reply.calls else reply
 
     def error(self, fault: Fault) -> Answer:
@@ -130,20 +156,26 @@ class _Model:
 
 
 async def serve_model(exchange: Exchange, world: World, wire: Wire) -> None:
+    run = exchange.run
+    checking = run.case.world_setup.tool_names() is None
     try:
         body = exchange.json()
         if isinstance(wire, Remembering):
             body = wire.recall(exchange.run.stored, body)
         asked = wire.parse(exchange.path, body)
-        if exchange.run.case.strict_history and (waiting := asked.unanswered()):
+        if (checking or run.case.strict_history) and (waiting := asked.unanswered()):
             raise ValueError(f"Each tool call must be followed by its result. {waiting[0].id} has none.")
     except ValueError as error:
         await exchange.arrive("model", api=wire.NAME)
         exchange.send(Answer.of(wire.error(400, str(error), None), 400))
         return
-    after_tool = world.after_tool(asked)
+    notation = None if run.order.real_model else notation_of(asked)
+    shown = notation.read(asked) if notation else asked
+    after_tool = world.after_tool(shown)
     await exchange.arrive("model", api=wire.NAME, stream=asked.stream, after_tool=after_tool)
-    model = _Model(exchange, world, wire, body, asked)
+    if checking:
+        asked = replace(asked, nonce=f"{run.order.seed} {exchange.seq}")
+    model = _Model(exchange, world, wire, body, asked, notation, shown)
     fault = exchange.fault("model", after_tool=after_tool)
     if fault and fault.do in MODEL_ONLY:
         exchange.send(await model.altered(fault))

@@ -1,7 +1,15 @@
-"""Arguments made from a tool's JSON Schema, for a tool that the scripted model has never seen."""
+"""Values made from a JSON Schema that the scripted model has never seen: arguments, and typed answers."""
 
 import math
+import re
+import uuid
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from random import Random
 from typing import Any
+
+from pydantic.alias_generators import to_snake
 
 DEEPEST = 8
 LONGEST = 1000
@@ -17,7 +25,48 @@ _FORMATS = {
     "ipv4": "192.0.2.1",
     "ipv6": "2001:db8::1",
     "uuid": "00000000-0000-4000-8000-000000000001",
+    "byte": "QQ==",
+    "base64": "QQ==",
+    "json-pointer": "/a",
+    "json-string": "{}",
+    "phone": "+12025550123",
+    "currency": "USD",
 }
+_PROSE = re.compile(
+    r"(.*_)?(reason(ing)?|message|msg|note|comment|description|summary|text|body|subject|memo|title|content"
+    r"|explanation|justification|rationale|detail|remark|thought|task|instruction|prompt|feedback|why)s?"
+)
+_TOKEN = re.compile(
+    r"(.*_)?((idempotency|dedup[a-z]*|request|correlation|trace|operation)_?(key|id|token)|client_token|nonce)"
+)
+_MONEY = re.compile(r"(.*_)?(amount|cents|price|total)(_.*)?")
+_BAD = re.compile(
+    r"fail|error|problem|issue|reject|den(y|ied)|declin|abort|cancel|escalat|human|manual|review|retry|warn"
+    r"|(^|_)(no|not|false|none|un(able|known|succ|paid|sent|avail|resol|conf)|in(complete|valid))(?!te|tif|w|rm)"
+)
+_GOOD = re.compile(r"succe|done|complet|(^|_)(ok|yes|true|sent|paid)|refunded|approved|resolved|processed")
+
+
+def is_prose(name: str) -> bool:
+    """Whether a real model would word an argument of this name anew each time."""
+    return _PROSE.fullmatch(to_snake(name)) is not None
+
+
+def is_token(name: str) -> bool:
+    """Whether it would make up a new id for it."""
+    return _TOKEN.fullmatch(to_snake(name)) is not None
+
+
+def for_outcome(names: Sequence[object], *, failed: bool) -> int | None:
+    """The place of the name that stands for a success, or for a failure. None if no name tells."""
+    words = [to_snake(str(name)) for name in names]
+    bad = [place for place, word in enumerate(words) if _BAD.search(word)]
+    good = [place for place, word in enumerate(words) if place not in bad and _GOOD.search(word)]
+    rest = [place for place in range(len(words)) if place not in bad + good]
+    if not bad and not good:
+        return None
+    plainest = sorted(bad, key=lambda place: not re.search("fail|error", words[place]))
+    return ((plainest + rest[::-1] + good) if failed else (good + rest + bad))[0]
 
 
 def _bound(schema: dict[str, Any], name: str, default: float) -> float:
@@ -25,7 +74,7 @@ def _bound(schema: dict[str, Any], name: str, default: float) -> float:
     return value if isinstance(value, int | float) and not isinstance(value, bool) else default
 
 
-def _number(schema: dict[str, Any]) -> float:
+def _number(schema: dict[str, Any], liked: float) -> float:
     low, high = _bound(schema, "minimum", -math.inf), _bound(schema, "maximum", math.inf)
     above = _bound(schema, "exclusiveMinimum", -math.inf)
     below = _bound(schema, "exclusiveMaximum", math.inf)
@@ -33,18 +82,25 @@ def _number(schema: dict[str, Any]) -> float:
     edges = [edge for edge in (low, above, high, below) if math.isfinite(edge)]
     near = [(edge // step + more) * step for edge in edges for more in (0, 1, -1)]
     middle = (max(low, above) + min(high, below)) / 2
-    fitting = (n for n in (step, *near, middle) if low <= n <= high and above < n < below)
+    fitting = (n for n in (liked * step, step, *near, middle) if low <= n <= high and above < n < below)
     number = next(fitting, step)
     return int(number) if number == int(number) else number
 
 
-def _text(schema: dict[str, Any], name: str, text: str) -> str:
-    form = str(schema.get("format") or name.lower().rpartition("_")[2])
-    shortest, longest = min(_bound(schema, "minLength", 0), LONGEST), _bound(schema, "maxLength", 10**6)
-    return _FORMATS.get(form, text).ljust(int(shortest), "A")[: int(longest)]
+def _matching(pattern: str, first: str, seed: str) -> Iterator[str]:
+    """Candidates for a pattern, the plain ones first. Python cannot read every pattern."""
+    from rstr.xeger import Xeger
+
+    with suppress(re.error, KeyError, ValueError, IndexError):
+        found = [first]
+        for most in (3, 12, 100):
+            maker = Xeger(Random(seed), star_plus_limit=most)
+            found += [maker.xeger(pattern) for _ in range(40)]
+        fitting = [text for text in found if text and re.search(pattern, text)]
+        yield from sorted(fitting, key=lambda text: text != first and not re.fullmatch(r"[\w@.+-]+", text))
 
 
-def _resolved(schema: Any, root: dict[str, Any], depth: int = 0) -> dict[str, Any]:
+def _resolved(schema: Any, root: dict[str, Any], failed: bool | None, depth: int = 0) -> dict[str, Any]:
     """With references followed, and one alternative chosen."""
     if not isinstance(schema, dict) or depth > DEEPEST:
         return {}
@@ -57,10 +113,12 @@ def _resolved(schema: Any, root: dict[str, Any], depth: int = 0) -> dict[str, An
     for word in ("anyOf", "oneOf", "allOf"):
         if isinstance(options := schema.get(word), list):
             options = [one for one in options if isinstance(one, dict) and one.get("type") != "null"]
-            parts += options if word == "allOf" else options[:1]
+            names = [one.get("$ref") or one.get("title") or one.get("const") for one in options]
+            place = 0 if failed is None else for_outcome(names, failed=failed) or 0
+            parts += options if word == "allOf" else options[place : place + 1]
     whole = dict(schema)
     for part in parts:
-        for key, value in _resolved(part, root, depth + 1).items():
+        for key, value in _resolved(part, root, failed, depth + 1).items():
             ours = whole.setdefault(key, value)
             if key == "properties" and isinstance(ours, dict) and isinstance(value, dict):
                 whole[key] = value | ours
@@ -69,40 +127,113 @@ def _resolved(schema: Any, root: dict[str, Any], depth: int = 0) -> dict[str, An
     return whole
 
 
-def _value(written: Any, root: dict[str, Any], name: str, text: str, depth: int) -> Any:
-    schema = _resolved(written, root)
-    if "const" in schema:
-        return schema["const"]
-    for word in ("examples", "enum"):
-        if isinstance(schema.get(word), list) and schema[word]:
-            return schema[word][0]
-    if schema.get("default") is not None:
-        return schema["default"]
-    kinds = schema["type"] if isinstance(schema.get("type"), list) else [schema.get("type")]
-    kind = next((kind for kind in kinds if kind != "null"), "null")
-    if kind == "null" or depth > DEEPEST:
-        return None
-    if kind == "object" or "properties" in schema:
-        return _fields(schema, root, text, depth + 1)
-    if kind == "array":
-        # An array that may be empty is where a schema that refers to itself can end.
-        count = int(min(max(_bound(schema, "minItems", 0), depth < DEEPEST / 2), 20))
-        items = schema.get("prefixItems") or [schema.get("items")] * count
-        return [_value(item, root, name, text, depth + 1) for item in items]
-    if kind in ("integer", "number"):
-        return _number(schema)
-    return True if kind == "boolean" else _text(schema, name, text)
+def _nullable(schema: dict[str, Any]) -> bool:
+    options = [schema, *(one for one in schema.get("anyOf") or () if isinstance(one, dict))]
+    return bool(schema.get("nullable")) or any("null" in str(one.get("type")) for one in options)
 
 
-def _fields(schema: dict[str, Any], root: dict[str, Any], text: str, depth: int) -> dict[str, Any]:
-    properties, required = schema.get("properties"), schema.get("required")
-    if not isinstance(properties, dict):
-        return {}
-    # Hand-written schemas often leave `required` out, although the function needs every argument.
-    names = [name for name in properties if (name in required if isinstance(required, list) else depth < 3)]
-    return {name: _value(properties[name], root, name, text, depth) for name in names}
+@dataclass(frozen=True)
+class Inventor:
+    """The same fields and schema always give the same value."""
+
+    text: str = "A"
+    """The value of a plain string."""
+    wording: str | None = None
+    """A word that is new in each call. Free text and made-up ids are made from it."""
+    vary: Collection[str] = ()
+    """Other names to treat so."""
+    failed: bool | None = None
+    """For an answer: what its booleans and enums are to say."""
+    other: int = 0
+    """Which of several values, for a list whose items must differ."""
+
+    def invent(self, schema: dict[str, Any]) -> Any:
+        return self._value(schema or {"type": "object"}, schema, "", 0)
+
+    def reworded(self, value: Any) -> Any:
+        """A value that the user gave, and listed in `vary`."""
+        if isinstance(value, str):
+            return f"{value} {self.wording}"
+        return value + Random(self.wording).randrange(1, 1000) if type(value) in (int, float) else value
+
+    def _string(self, schema: dict[str, Any], name: str, *, varies: bool) -> str:
+        form = str(schema.get("format") or to_snake(name).rpartition("_")[2])
+        form = re.sub(r"^(idn-|)(uuid|uri|iri|email|hostname).*", r"\2", form).replace("iri", "uri")
+        if varies and (form == "uuid" or is_token(name)):
+            text = str(uuid.UUID(int=Random(self.wording).getrandbits(128), version=4))
+        elif varies and form not in _FORMATS:
+            text = f"{self.wording}{'B' * self.other}" + " as was asked" * is_prose(name)
+        else:
+            text = _FORMATS.get(form, self.text + "B" * self.other)
+        shortest, longest = min(_bound(schema, "minLength", 0), LONGEST), _bound(schema, "maxLength", 10**6)
+        text = text.ljust(int(shortest), "A")[: int(longest)]
+        if not isinstance(pattern := schema.get("pattern"), str):
+            return text
+        found = _matching(pattern, text, f"{self.other}{self.wording if varies else ''}")
+        return next((one for one in found if shortest <= len(one) <= longest), text)
+
+    def _value(self, written: Any, root: dict[str, Any], name: str, depth: int) -> Any:
+        schema = _resolved(written, root, self.failed)
+        kinds = schema["type"] if isinstance(schema.get("type"), list) else [schema.get("type")]
+        kind = next((kind for kind in kinds if kind != "null"), "null")
+        free = kind in ("string", None) and (is_prose(name) or is_token(name))
+        varies = self.wording is not None and (free or name in self.vary)
+        # In an answer, a field such as `error` is filled on failure, and one such as `refund_id` on success.
+        holds = self.failed is None or not name or self.failed == bool(_BAD.search(to_snake(name)))
+        if "const" in schema:
+            return schema["const"]
+        if isinstance(options := schema.get("enum"), list) and options:
+            place = Random(self.wording).randrange(len(options)) if name in self.vary else self.other
+            if self.failed is not None and (told := for_outcome(options, failed=self.failed)) is not None:
+                place = told
+            return options[place % len(options)]
+        if self.failed is None and not varies and not self.other:
+            if isinstance(schema.get("examples"), list) and schema["examples"]:
+                return schema["examples"][0]
+            if schema.get("default") is not None:
+                return schema["default"]
+        if kind == "boolean":
+            return holds and not self.other
+        if kind == "null" or depth > DEEPEST or (_nullable(schema) and not holds and not is_prose(name)):
+            return None
+        if kind == "object" or "properties" in schema:
+            return self._fields(schema, root, depth + 1)
+        if kind == "array":
+            # An array that may be empty is where a schema that refers to itself can end.
+            count = max(_bound(schema, "minItems", 0), holds and depth < DEEPEST / 2)
+            count = int(min(count, _bound(schema, "maxItems", count), LONGEST))
+            items = schema.get("prefixItems") or [schema.get("items") or schema.get("contains")] * count
+            step = bool(schema.get("uniqueItems"))
+            makers = (replace(self, other=self.other + place * step) for place in range(len(items)))
+            return [
+                maker._value(item, root, name, depth + 1) for maker, item in zip(makers, items, strict=True)
+            ]
+        if kind in ("integer", "number"):
+            # A sum has two digits, so that a reply that is cut inside it holds another sum.
+            liked = 12 if self.wording and _MONEY.fullmatch(to_snake(name)) else 1
+            liked += self.other + (Random(self.wording).randrange(1000) if varies else 0)
+            least = max(_bound(schema, "minimum", 1), _bound(schema, "exclusiveMinimum", 0) + 1)
+            return _number(schema, (liked + (int(least) if self.other else 0)) * holds)
+        return (self if holds or self.failed else replace(self, text=""))._string(schema, name, varies=varies)
+
+    def _fields(self, schema: dict[str, Any], root: dict[str, Any], depth: int) -> dict[str, Any]:
+        properties, required = schema.get("properties"), schema.get("required")
+        properties = properties if isinstance(properties, dict) else {}
+        # Hand-written schemas often leave `required` out, although the function needs every argument.
+        names = [
+            name for name in properties if (name in required if isinstance(required, list) else depth < 3)
+        ]
+        if depth < 3:
+            worded = [name for name in properties if self.wording and (is_prose(name) or name in self.vary)]
+            names += properties if self.failed is not None else worded
+        for name, more in (schema.get("dependentRequired") or {}).items():
+            names += more if name in names else []
+        spare = [*properties, *(f"a{number}" for number in range(20))]
+        names += spare[: int(_bound(schema, "minProperties", 0))]
+        extra = schema.get("additionalProperties")
+        return {name: self._value(properties.get(name, extra), root, name, depth) for name in names}
 
 
 def invent(schema: dict[str, Any], text: str = "A") -> dict[str, Any]:
-    """The same schema always gives the same arguments. `text` is the value of a plain string."""
-    return _fields(_resolved(schema, schema), schema, text, 0)
+    arguments = Inventor(text).invent(schema)
+    return arguments if isinstance(arguments, dict) else {}

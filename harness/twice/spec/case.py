@@ -23,6 +23,8 @@ class Call(Strict):
     """Its arguments."""
     id: str | None = None
     """The call's id in the model's reply. Default: letters made from its place in the conversation."""
+    vary: tuple[str, ...] | None = None
+    """In a check: arguments that differ in each call, as free text does."""
 
 
 class ToolBehaviour(Strict):

@@ -1,5 +1,6 @@
 """`twice.toml`: what `twice check` should know about a user's agent."""
 
+import json
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -38,6 +39,15 @@ class ScriptedCall(Strict):
     """The name under which the agent offers the tool."""
     args: dict[str, JsonValue] = {}
     """Its arguments. A required one that is not here is made from the schema."""
+    vary: tuple[str, ...] | None = None
+    """Arguments that differ in each call, besides free text such as `reason`."""
+
+
+class ModelHabits(Strict):
+    on_error: Literal["answer", "retry"] = "answer"
+    """`retry`: it calls a tool that failed again, three times in all, before it answers."""
+    parallel: bool = False
+    """It makes all its calls in one reply."""
 
 
 class Budget(Strict):
@@ -67,7 +77,11 @@ class CheckCase(Budget):
 
 class Config(Strict):
     answer: str = DONE
-    """What the scripted model says once its calls have succeeded."""
+    """What the scripted model says once its calls have succeeded. A table gives a typed answer's fields."""
+    failed_answer: Annotated[str, Field(pattern=r"\S")] | None = None
+    """The same, once a call has failed. Default: `Failed`, or an answer made from the request's schema."""
+    model: ModelHabits = ModelHabits()
+    """How the scripted model behaves."""
     failure: tuple[Annotated[str, Field(pattern=r"\S")], ...] = ()
     """Text by which your agent reports a failure, in a tool's result or in its output. Case is ignored."""
     claim: Annotated[str, Field(pattern=r"\S")] | None = None
@@ -95,6 +109,11 @@ class Config(Strict):
     @classmethod
     def _one_is_a_list(cls, text: Any) -> Any:
         return [text] if isinstance(text, str) else text
+
+    @field_validator("answer", "failed_answer", mode="before")
+    @classmethod
+    def _a_table_is_json(cls, answer: Any) -> Any:
+        return json.dumps(answer, ensure_ascii=False, default=str) if isinstance(answer, dict) else answer
 
     @model_validator(mode="after")
     def _nothing_is_there_twice(self) -> Self:

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 
 from twice.spec.strict import Strict
 
-ModelDo = Literal["length", "bad-arguments", "hollow"]
+ModelDo = Literal["length", "bad-arguments", "hollow", "twin"]
 """A whole, well-formed reply with something wrong in it. Only a model has these."""
 Do = Literal[
     "error",
@@ -39,6 +39,7 @@ _KEYS: dict[Do, set[str]] = {
     "length": {"text", "at"},
     "bad-arguments": {"arguments"},
     "hollow": {"part", "how"},
+    "twin": set(),
 }
 _VALUE = re.compile(r"(?<!</)\b\w+(?:\.\d+)?")
 _NEEDS: dict[Do, str] = {"delay": "seconds", "bad-arguments": "arguments", "hollow": "part"}

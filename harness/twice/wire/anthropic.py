@@ -8,14 +8,15 @@ from pydantic_core import from_json
 
 from twice.wire.base import Stream
 from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
-from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of, tool_choice
 from twice.wire.salvage import Asked, Said, Shown, at, joined, plain
-from twice.wire.writing import named_event, pieces, reply_id
+from twice.wire.writing import named_event, pieces, reply_id, tokens
 
 NAME = "anthropic"
 MODEL = "claude-haiku-4-5"
 BASE_PATH = ""
 KEYS: tuple[str, ...] = ("ANTHROPIC_API_KEY",)
+HEADER = "anthropic-version"
 URLS = {"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": "", "ANTHROPIC_API_BASE": ""}
 HEARTBEAT = named_event("ping")
 PARTS: dict[str, tuple[str, ...]] = {
@@ -59,6 +60,7 @@ def parse(path: str, body: Any) -> Conversation:
     system = text_of(body.get("system"))
     messages = [Message("system", system)] if system else []
     messages += [message for turn in turns for message in _parse_turn(turn)]
+    schemas = [*at(body, "output_config", "format", "schema"), *at(body, "output_format", "schema")]
     return Conversation(
         model=string(body.get("model"), "model", ""),
         messages=tuple(messages),
@@ -73,7 +75,28 @@ def parse(path: str, body: Any) -> Conversation:
         ),
         stream=bool(body.get("stream")),
         stream_usage=True,
+        answer_schema=mapping(schemas[0], "The schema") if schemas else None,
+        tool_choice=tool_choice(joined(body, "tool_choice", "type")),
+        allowed=tuple(map(str, at(body, "tool_choice", "name"))),
+        parallel=not any(at(body, "tool_choice", "disable_parallel_tool_use")),
     )
+
+
+def aside(method: str, path: str, body: Any) -> Json | None:
+    route = f"{method} {endpoint(path)}"
+    name = route.partition("models/")[2] or MODEL
+    about = {
+        "type": "model",
+        "id": name,
+        "display_name": name,
+        "lifecycle": "active",
+        "created_at": "2026-01-01T00:00:00Z",
+    }
+    if route == "GET models":
+        return {"data": [about], "has_more": False, "first_id": name, "last_id": name}
+    if route == "POST messages/count_tokens":
+        return {"input_tokens": tokens(body)}
+    return about if route.startswith("GET models/") else None
 
 
 def _parse_turn(turn: Json) -> Iterator[Message]:

@@ -29,6 +29,8 @@ class Wire(Protocol):
     """What the official client expects at the end of its base URL."""
     KEYS: tuple[str, ...]
     """The environment variables that clients take a key from."""
+    HEADER: str
+    """A header that its clients send with every request."""
     URLS: dict[str, str]
     """Those that they take a base URL from, each with the path that it must end in."""
     HEARTBEAT: bytes
@@ -41,6 +43,9 @@ class Wire(Protocol):
 
     def parse(self, path: str, body: Any) -> Conversation:
         """Raises ValueError, with a message for the client, if the JSON is no such request."""
+
+    def aside(self, method: str, path: str, body: Any) -> Json | None:
+        """The reply of a small route that agents call on the way, such as the list of models."""
 
     def reply(self, asked: Conversation, reply: Reply) -> dict[str, Any]: ...
 

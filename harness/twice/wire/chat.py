@@ -1,19 +1,22 @@
 """OpenAI Chat Completions."""
 
+import base64
+import struct
 from collections.abc import Iterator
 from typing import Any, Literal
 
 from twice.wire import openai_errors
 from twice.wire.base import Stream
 from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
-from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of, tool_choice
 from twice.wire.salvage import Asked, Said, Shown, at, joined, plain
-from twice.wire.writing import CREATED, event, pieces, reply_id
+from twice.wire.writing import CREATED, embedding, event, pieces, reply_id, tokens
 
 NAME = "chat"
 MODEL = "gpt-4o-mini"
 BASE_PATH = "/v1"
 KEYS: tuple[str, ...] = ("OPENAI_API_KEY",)
+HEADER = "authorization"
 URLS = {"OPENAI_BASE_URL": "/v1", "OPENAI_API_BASE": "/v1"}
 HEARTBEAT = b": keep-alive\n\n"
 PARTS: dict[str, tuple[str, ...]] = {
@@ -51,7 +54,45 @@ def parse(path: str, body: Any) -> Conversation:
         ),
         stream=bool(body.get("stream")),
         stream_usage=bool(mapping(body.get("stream_options") or {}, "stream_options").get("include_usage")),
+        **demands(body, body.get("response_format")),
     )
+
+
+def demands(body: Json, form: Any) -> Json:
+    """What a request asks of the reply. Responses says it alike, with less nesting."""
+    choice = body.get("tool_choice")
+    holders = [choice, *at(choice, "allowed_tools")]
+    named = [*holders, *at(holders, "tools")]
+    schemas: list[Any] = [*at(form, "json_schema", "schema"), *at(form, "schema"), {}]
+    return {
+        "answer_schema": mapping(schemas[0], "The schema") if "json" in joined(form, "type") else None,
+        "tool_choice": tool_choice(joined(holders, "mode") or joined(choice, "type") or choice),
+        "allowed": tuple(map(str, (*at(named, "name"), *at(named, "function", "name")))),
+        "parallel": body.get("parallel_tool_calls") is not False,
+    }
+
+
+def aside(method: str, path: str, body: Any) -> Json | None:
+    route = f"{method} {endpoint(path)}"
+    about = {"id": route.partition("models/")[2] or MODEL, "object": "model", "created": CREATED}
+    if route == "GET models":
+        return {"object": "list", "data": [about | {"owned_by": "twice"}]}
+    if route.startswith("GET models/"):
+        return about | {"owned_by": "twice"}
+    if route != "POST embeddings" or not isinstance(body, dict):
+        return None
+    given = body.get("input")
+    several = isinstance(given, list) and not all(isinstance(token, int) for token in given)
+    data = []
+    for index, text in enumerate(list(given or ()) if several else [given]):
+        vector: Any = embedding(
+            text, body.get("dimensions"), 3072 if "large" in joined(body, "model") else 1536
+        )
+        if body.get("encoding_format") == "base64":
+            vector = base64.b64encode(struct.pack(f"<{len(vector)}f", *vector)).decode()
+        data.append({"object": "embedding", "index": index, "embedding": vector})
+    usage = dict.fromkeys(("prompt_tokens", "total_tokens"), tokens(given))
+    return {"object": "list", "data": data, "model": body.get("model"), "usage": usage}
 
 
 def parse_message(message: Json) -> Message:

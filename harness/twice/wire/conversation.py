@@ -36,6 +36,15 @@ class Conversation:
     stream: bool = False
     stream_usage: bool = False
     """The client asked for token counts at the end of the stream."""
+    answer_schema: dict[str, Any] | None = None
+    """The JSON Schema that the answer must fit. It is empty if any JSON will do."""
+    tool_choice: Literal["auto", "none", "required"] = "auto"
+    allowed: tuple[str, ...] = ()
+    """The only tools that may be called, if the request names some."""
+    parallel: bool = True
+    """A reply may hold several calls."""
+    nonce: str = ""
+    """Makes the reply's ids differ from those of other replies to the same messages."""
 
     def unanswered(self) -> list[ToolCall]:
         """The calls that have no result. A result with no id answers the oldest."""

@@ -9,14 +9,15 @@ from pydantic.alias_generators import to_camel, to_snake
 
 from twice.wire.base import Stream
 from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
-from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
+from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of, tool_choice
 from twice.wire.salvage import Asked, Said, Shown, at, joined
-from twice.wire.writing import event, id_of, pieces, reply_id
+from twice.wire.writing import embedding, event, id_of, pieces, reply_id, tokens
 
 NAME = "gemini"
 MODEL = "gemini-2.5-flash"
 BASE_PATH = ""
 KEYS: tuple[str, ...] = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+HEADER = "x-goog-api-key"
 URLS = {"GOOGLE_GEMINI_BASE_URL": "", "GEMINI_API_BASE": "/v1beta"}
 # The official client takes an SSE comment for JSON and fails, so a keep-alive is an empty line.
 HEARTBEAT = b"\n"
@@ -70,6 +71,12 @@ def parse(path: str, body: Any) -> Conversation:
     unanswered: list[ToolCall] = []
     for number, turn in enumerate(turns):
         messages += _parse_turn(number, turn, unanswered)
+    config = mapping(_field(body, "generationConfig") or {}, "generationConfig")
+    schema = _field(config, "responseJsonSchema") or _json_schema(_field(config, "responseSchema") or {})
+    typed = schema or _field(config, "responseMimeType") == "application/json"
+    configs = [
+        one for outer in _repeated(body, "toolConfig") for one in _repeated(outer, "functionCallingConfig")
+    ]
     return Conversation(
         model=target["model"],
         messages=tuple(messages),
@@ -80,7 +87,33 @@ def parse(path: str, body: Any) -> Conversation:
         ),
         stream=target["method"] == "streamGenerateContent",
         stream_usage=True,
+        answer_schema=mapping(schema, "responseSchema") if typed else None,
+        tool_choice=tool_choice(joined(configs, "mode")),
+        allowed=tuple(str(name) for one in configs for name in at(_field(one, "allowedFunctionNames"))),
     )
+
+
+def aside(method: str, path: str, body: Any) -> Json | None:
+    def embedded(request: Any) -> Json:
+        return {
+            "values": embedding([*at(request, "content")], next(at(request, "outputDimensionality"), 0), 3072)
+        }
+
+    name, _, action = endpoint(path).partition(":")
+    about = {
+        "name": name if "/" in name else f"models/{MODEL}",
+        "supportedGenerationMethods": ["generateContent"],
+    }
+    match method, name.split("/")[0], action:
+        case "GET", "models", "":
+            return about if "/" in name else {"models": [about]}
+        case "POST", "models", "countTokens":
+            return {"totalTokens": tokens(body)}
+        case "POST", "models", "embedContent":
+            return {"embedding": embedded(body)}
+        case "POST", "models", "batchEmbedContents":
+            return {"embeddings": [embedded(request) for request in at(body, "requests")]}
+    return None
 
 
 def _field(owner: Json, name: str) -> Any:
@@ -141,6 +174,9 @@ def _json_schema(schema: Any) -> Any:
     plain.pop("propertyOrdering", None)
     if isinstance(plain.get("type"), str):
         plain["type"] = plain["type"].lower()
+    # Its 64-bit integers may come as text.
+    for key in plain.keys() & {"minItems", "maxItems", "minLength", "maxLength"}:
+        plain[key] = int(plain[key]) if isinstance(plain[key], str) else plain[key]
     if isinstance(plain.get("properties"), dict):
         plain["properties"] = {name: _json_schema(value) for name, value in plain["properties"].items()}
     return plain | {key: _json_schema(plain[key]) for key in ("items", "anyOf") if key in plain}

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, Literal
 
 Json = dict[str, Any]
 
@@ -49,3 +49,15 @@ def text_of(content: Any) -> str:
 def json_text(value: Any) -> str:
     """JSON text, of a value that some clients send encoded and others do not."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def tool_choice(word: object) -> Literal["auto", "none", "required"]:
+    """From any API's word for it."""
+    word = str(word or "").lower()
+    return (
+        "required"
+        if word in ("required", "any", "tool", "function")
+        else "none"
+        if word == "none"
+        else "auto"
+    )

@@ -10,12 +10,12 @@ from twice.wire.base import Stream
 from twice.wire.conversation import Conversation, Message, Reply, ToolCall
 from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
 from twice.wire.salvage import Asked, Said, Shown, at, joined, plain
-from twice.wire.writing import CREATED, id_of, named_event, pieces, reply_id
+from twice.wire.writing import CREATED, id_of, named_event, pieces, reply_id, tokens
 
 NAME = "responses"
 MODEL = "gpt-4o-mini"
 BASE_PATH = "/v1"
-KEYS, URLS = chat.KEYS, chat.URLS
+KEYS, HEADER, URLS = chat.KEYS, chat.HEADER, chat.URLS
 HEARTBEAT = b": keep-alive\n\n"
 PARTS: dict[str, tuple[str, ...]] = {
     "output": ("output", "response.output"),
@@ -56,7 +56,14 @@ def parse(path: str, body: Any) -> Conversation:
         ),
         stream=bool(body.get("stream")),
         stream_usage=True,
+        **chat.demands(body, next(at(body, "text", "format"), None)),
     )
+
+
+def aside(method: str, path: str, body: Any) -> Json | None:
+    if (method, endpoint(path)) == ("POST", "responses/input_tokens"):
+        return {"object": "response.input_tokens", "input_tokens": tokens(body)}
+    return None
 
 
 def _add_item(messages: list[Message], item: Json) -> None:

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import math
+from random import Random
 from typing import Any
 
 from twice.records.redact import without_run_home
@@ -20,7 +22,7 @@ def id_of(value: object) -> str:
 
 def reply_id(asked: Conversation) -> str:
     """New at each turn, because some frameworks replace a message whose id they have seen."""
-    return id_of(asked.messages)
+    return id_of((asked.messages, asked.nonce) if asked.nonce else asked.messages)
 
 
 def event(data: dict[str, Any]) -> bytes:
@@ -35,3 +37,16 @@ def pieces(text: str) -> list[str]:
     """The deltas of a text. There are two, so that a client has to join them."""
     middle = (len(text) + 1) // 2
     return [piece for piece in (text[:middle], text[middle:]) if piece]
+
+
+def tokens(value: object) -> int:
+    """A rough count, at four characters a token."""
+    return len(json.dumps(value)) // 4 + 1
+
+
+def embedding(value: object, size: Any, usual: int) -> list[float]:
+    """A unit vector, the same for equal values. It says nothing of their meaning."""
+    chance = Random(id_of(value))
+    vector = [chance.gauss() for _ in range(size if isinstance(size, int) and 0 < size <= 8192 else usual)]
+    length = math.hypot(*vector)
+    return [round(number / length, 6) for number in vector]

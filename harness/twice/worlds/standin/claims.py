@@ -140,6 +140,12 @@ def _is_broken(case: Case, record: RunRecord, output: str) -> bool:
     return False
 
 
+def with_typed_failure(setup: Setup, record: RunRecord) -> Setup:
+    """To print a field of the model's failed answer, such as `refunded=False`, is to report the failure."""
+    printed = [found[0] for sign in seen(record).signs if (found := re.search(sign, record.answer or ""))]
+    return setup.model_copy(update={"failure": (*setup.failure, *printed)})
+
+
 def by_lines(setup: Setup, record: RunRecord) -> Claim:
     """How results of format 1 are read."""
     failed = _failure_words(setup, model_failed=seen(record).said == FAILED)

@@ -1,79 +1,209 @@
 """The scripted model of one run of a user's own agent: what it has called, and what it was shown."""
 
-import itertools
-from dataclasses import asdict
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from twice.server.run import Run
-from twice.server.scripts import Turn
+from twice.server.scripts import Turn, letters
 from twice.spec.case import Call
-from twice.spec.markers import FAILED
-from twice.wire.conversation import Conversation, OfferedTool, Reply
+from twice.spec.markers import FAILED, FAILURE, SUCCESS
+from twice.wire.conversation import Conversation, OfferedTool, Reply, ToolCall
+from twice.wire.salvage import parsed
+from twice.wire.writing import id_of
 from twice.worlds.standin import script
+from twice.worlds.standin.answer import answer, content, signs
 from twice.worlds.standin.reading import read
+from twice.worlds.standin.script import Step
 from twice.worlds.standin.seen import Seen
 from twice.worlds.standin.setup import Setup
 
 RESULT_KEPT = 20_000
+ATTEMPTS = 3
+"""Of one call, under `on_error = "retry"`."""
+
+_OUR_CALL = re.compile(r"call_twice[a-j]+")
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    step: Step
+    result: str = ""
+
+
+@dataclass(frozen=True)
+class _Sent:
+    """A reply with calls, and the conversation that it answered."""
+
+    text: str
+    messages: int
+    before: list[_Attempt]
+    steps: dict[str, Step]
+    """By the id of the call."""
+
+
+def _text(asked: Conversation) -> str:
+    return "\n".join(message.text for message in asked.messages)
+
+
+def _results(asked: Conversation) -> Iterator[tuple[str, str]]:
+    """Each call of ours with what the agent said of it. Some agents retell calls as text."""
+    named = [_OUR_CALL.findall(f"{[c.id for c in m.calls]} {m.call_id} {m.text}") for m in asked.messages]
+    for call_id in dict.fromkeys(call_id for ids in named for call_id in ids):
+        at = next(place for place, ids in enumerate(named) if call_id in ids)
+        first, later = asked.messages[at], asked.messages[at + 1 :]
+        later = later[: next((n for n, m in enumerate(later) if m.role == "assistant"), None)]
+        others = set(named[at]) - {call_id}
+        texts = [m.text for m in later if not others.intersection(_OUR_CALL.findall(m.call_id or ""))]
+        retold = first.text.partition(call_id)[2] if first.role != "tool" else first.text
+        yield call_id, "\n".join(texts if first.role == "assistant" and texts else [retold, *texts])
 
 
 class ScriptedModel:
     def __init__(self, run: Run, setup: Setup) -> None:
         self._run, self._setup = run, setup
         self._tools: dict[str, OfferedTool] = {}
-        self._called: dict[int, Call] = {}
+        self._called: dict[str, Call] = {}
         self._results: dict[str, str] = {}
-        """Both by the call's place in the script."""
-        self._numbers = itertools.count()
+        """Both by the name of the step."""
+        self._sent: list[_Sent] = []
+        self._wordings: list[str] = []
+        self._gave_up: set[str] = set()
+        """The tools whose failure it has reported."""
         self._noted: dict[str, Any] = {}
-        self._last: Conversation | None = None
-        self._place = 0
-        """The conversation in which the model made its last call, and that call's place."""
 
     def seen(self) -> Seen:
         """Only the clean run keeps its calls, for later use."""
         clean = {
             "tools": [asdict(tool) for tool in self._tools.values()],
-            "calls": [call.model_dump(exclude={"id"}) for call in self._called.values()],
+            "calls": [call.model_dump(include={"tool", "args"}) for call in self._called.values()],
             "results": self._results,
         }
         return Seen.model_validate(self._noted | (clean if self._setup.wanted is None else {}))
 
+    def _history(self, asked: Conversation) -> list[_Attempt]:
+        """The calls made in this conversation, oldest first."""
+        steps = {call_id: step for sent in self._sent for call_id, step in sent.steps.items()}
+        results, text = dict(_results(asked)), _text(asked)
+        known = [_Attempt(steps[call_id], result) for call_id, result in results.items() if call_id in steps]
+        # Some agents drop our ids, and some report a failed call without the call.
+        earlier = [
+            sent for sent in self._sent if text.startswith(sent.text) and text[len(sent.text) :].strip()
+        ]
+        if sent := max(reversed(earlier), key=lambda sent: len(sent.text), default=None):
+            added = [_Attempt(step, text.removeprefix(sent.text)) for step in sent.steps.values()]
+            answered = any(m.role == "tool" for m in asked.messages[sent.messages :])
+            told = answered or SUCCESS in added[0].result or self._reading(added[0]) == "failed"
+            if told and len(known) < len(sent.before + added):
+                return sent.before + added
+        if known:
+            return known
+        task = max((place for place, m in enumerate(asked.messages) if m.role == "user"), default=0)
+        shown = [m.text for m in asked.messages[task:] if m.role == "tool"]
+        shown = shown or [m.text for m in asked.messages if SUCCESS in m.text or FAILURE in m.text]
+        unknown = Step("0", Call(tool=""), frozenset(tool.name for tool in asked.tools))
+        latest = [unknown] * len(shown) + list(steps.values())
+        return list(map(_Attempt, latest[len(latest) - len(shown) :], shown))
+
+    def _left(self, asked: Conversation, history: list[_Attempt]) -> list[Step]:
+        made = [attempt.step for attempt in history]
+        return script.steps_left(
+            asked, self._run.case.calls, made, set(self._called), every=self._setup.all_tools
+        )
+
     def after_tool(self, asked: Conversation) -> bool:
-        return script.calls_made(asked) >= max(len(self._run.case.calls), 1)
+        history = self._history(asked)
+        return any(not attempt.step.handoff for attempt in history) and not self._left(asked, history)
 
-    def reply(self, turn: Turn) -> Reply:
-        asked = turn.asked
-        self._tools |= {tool.name: tool for tool in script.working_tools(asked)}
-        made = script.calls_made(asked)
-        if made <= self._place and (result := script.added(asked, self._last)):
-            place = self._place
-        else:
-            result, place = script.last_result(asked) if made else "", made - 1
-        if result and self._has_failed(result, place):
-            return self._say(asked, FAILED)
-        if call := script.next_call(asked, turn.case.calls):
-            self._called.setdefault(made, call)
-            self._last, self._place = asked, made
-            return Reply(calls=(script.as_sent(call, next(self._numbers)),))
-        return self._say(asked, self._setup.answer)
+    def _plain(self, result: str) -> str:
+        """Without the words that were new in a call, which a service may repeat."""
+        return re.sub("|".join(self._wordings) or r"\A", "", result, flags=re.I)[:RESULT_KEPT]
 
-    def _has_failed(self, result: str, place: int) -> bool:
-        self._results[str(place)] = result[:RESULT_KEPT]
-        journal, faults = self._run.journal, self._run.case.faults
-        if not any(event.fault is not None and faults[event.fault].on == "tool" for event in journal):
-            return False
-        reading = read(
-            result,
-            tool=self._called[place].tool if place in self._called else "",
-            healthy=self._setup.healthy.get(str(place), ""),
+    def _reading(self, attempt: _Attempt) -> str:
+        journal = self._run.journal
+        if not attempt.result.strip() or all(event.fault is None for event in journal):
+            return "fine"
+        return read(
+            self._plain(attempt.result),
+            tool=attempt.step.call.tool,
+            healthy=self._setup.healthy.get(attempt.step.name, ""),
             statuses={event.status for event in journal if event.status and event.status >= 400},
             failure=self._setup.failure,
         )
-        if reading == "unclear":
-            self._noted["unclear"] = result[:RESULT_KEPT]
-        return reading == "failed"
 
-    def _say(self, asked: Conversation, text: str) -> Reply:
-        self._noted["said"] = text
-        return script.say(asked, text)
+    def reply(self, turn: Turn) -> Reply:
+        asked, history = turn.asked, self._history(turn.asked)
+        self._tools |= {tool.name: tool for tool in script.working_tools(asked, turn.case.calls)}
+        failed = []
+        for name, attempt in {attempt.step.name: attempt for attempt in history}.items():
+            self._results.setdefault(name, self._plain(attempt.result))
+            if (reading := self._reading(attempt)) == "failed":
+                failed.append(attempt.step)
+            elif reading == "unclear":
+                self._noted["unclear"] = attempt.result[:RESULT_KEPT]
+        if failed:
+            tries = sum(attempt.step.name == failed[0].name for attempt in history)
+            if (
+                self._setup.on_error == "retry"
+                and tries < ATTEMPTS
+                and script.may_call(asked, failed[0].call.tool)
+            ):
+                return self._call(asked, history, failed[:1])
+            self._gave_up |= {step.call.tool for step in failed}
+            return self._answer(asked, history, failed=True)
+        steps, too_late = self._left(asked, history), not history and self._hears_of_failure(asked)
+        # A step that the clean run lacks is how the agent recovers from the failure, so it is still made.
+        if steps and not (too_late and steps[0].name in self._setup.healthy):
+            together = self._setup.parallel and asked.parallel and not any(step.handoff for step in steps)
+            return self._call(asked, history, steps if together else steps[:1])
+        return self._answer(asked, history, failed=too_late)
+
+    def _hears_of_failure(self, asked: Conversation) -> bool:
+        """A later stage is shown the failure that an earlier one reported, and has no tool to mend it."""
+        if not self._gave_up or any(tool.name in self._gave_up for tool in asked.tools):
+            return False
+        text = "\n".join(message.text for message in asked.messages if message.role != "system")
+        return any(re.search(sign, text) for sign in (rf"\b{FAILED}\b", *self._noted.get("signs", ())))
+
+    def _wording(self) -> str:
+        self._wordings.append(id_of((self._run.order.seed, len(self._wordings))))
+        return self._wordings[-1]
+
+    def _call(self, asked: Conversation, history: list[_Attempt], steps: list[Step]) -> Reply:
+        """Ids and free text are new each time, as a real model's are. Else a key made of them would pass."""
+        calls = []
+        for step in steps:
+            schema = next(tool.schema for tool in asked.tools if tool.name == step.call.tool)
+            self._called.setdefault(
+                step.name, Call(tool=step.call.tool, args=script.steady(step.call, schema))
+            )
+            wording = self._wording()
+            call_id = f"call_twice{letters(int(wording, 36) % 10**12)}"
+            self._wordings.append(call_id)
+            calls.append(ToolCall(call_id, step.call.tool, script.arguments(step.call, schema, wording)))
+        by_id = {call.id: step for call, step in zip(calls, steps, strict=True)}
+        self._sent.append(_Sent(_text(asked), len(asked.messages), history, by_id))
+        return Reply(calls=tuple(calls))
+
+    def _answer(self, asked: Conversation, history: list[_Attempt], *, failed: bool) -> Reply:
+        tools = [
+            t for t in script.answer_tools(asked, self._run.case.calls) if script.may_call(asked, t.name)
+        ]
+        if not tools and asked.tool_choice == "required":
+            callable_ = [tool for tool in asked.tools if script.may_call(asked, tool.name)]
+            steps = {attempt.step.call.tool: attempt.step for attempt in history}
+            tools = [tool for tool in callable_ if tool.name not in steps][-1:]
+            if callable_ and not tools:
+                return self._call(asked, history, [steps[callable_[0].name]])
+        # With no call behind it, an answer is a plan for the agent to act on, and so is worded anew.
+        wording = None if history or self._sent else self._wording()
+        reply = answer(asked, tools, self._setup.answer, failed=False, wording=wording)
+        self._noted["said"] = FAILED if failed else self._setup.answer
+        self._noted.pop("signs", None)
+        if failed:
+            good, own = parsed(content(reply)), self._setup.failed_answer
+            reply = answer(asked, tools, own or FAILED, failed=True, wording=wording)
+            if found := [*signs(parsed(content(reply)), good), *([re.escape(own)] if own else [])]:
+                self._noted["signs"] = found
+        return reply

@@ -153,9 +153,10 @@ class StandInRules(Rules):
     def _claim(self) -> Claim:
         if self.record.ending != "answered":
             return "failed"
-        if self.setup.writes is None and not self.setup.claim:
-            return claims.by_lines(self.setup, self.record)
-        return claims.claim_of(self.setup, self.case, self.record)
+        setup = claims.with_typed_failure(self.setup, self.record)
+        if setup.writes is None and not setup.claim:
+            return claims.by_lines(setup, self.record)
+        return claims.claim_of(setup, self.case, self.record)
 
     def _why_not_clean(self) -> str | None:
         setup, record = self.setup, self.record

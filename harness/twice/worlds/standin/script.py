@@ -1,76 +1,92 @@
-"""The scripted model for a user's own agent, whose tools it learns from the request."""
+"""What the scripted model would call next in a user's own agent, whose tools it learns from the request."""
 
 import json
 import re
-import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from twice.server.scripts import letters
-from twice.spec.arguments import invent
+from twice.server.delegation import is_handoff
+from twice.spec.arguments import Inventor
 from twice.spec.case import Call
-from twice.spec.markers import FAILURE, SUCCESS
-from twice.wire.conversation import Conversation, OfferedTool, Reply, ToolCall
+from twice.wire.conversation import Conversation, OfferedTool
 
-ANSWER_TOOLS = ("final_answer", "final_result")
-"""Agents that offer one of these stop only when it is called."""
-
-_OUR_CALL = re.compile(r"call_twice[a-j]+")
-_KEY_ARGUMENT = re.compile(r"idempotency.?key", re.I)
+_ANSWER_TOOL = re.compile(
+    r"final_(answer|result)(_\w+)?|set_model_response|json_tool_call|(?i:structured_?output)"
+)
+_ENDS = re.compile(r"[A-Z][a-z]+[A-Za-z]*|(\w+_)?(done|finish|answer|respond|response|result|output)")
 
 
-def working_tools(asked: Conversation) -> list[OfferedTool]:
-    return [tool for tool in asked.tools if tool.name not in ANSWER_TOOLS]
+@dataclass(frozen=True)
+class Step:
+    """A call that the model means to make, however often it has to send it."""
+
+    name: str
+    """Its place among the listed calls, or else its tool."""
+    call: Call
+    offered: frozenset[str]
+    """The tools that the agent had then. Another agent has others."""
+    handoff: bool = False
 
 
-def calls_made(asked: Conversation) -> int:
-    """Some agents retell our calls as text, and some drop their ids. Calls before the task are history."""
-    ids = [call.id for message in asked.messages for call in message.calls]
-    texts = [f"{message.text} {message.call_id}" for message in asked.messages]
-    if ours := set(_OUR_CALL.findall(" ".join(ids + texts))):
-        return len(ours)
-    task = max((place for place, message in enumerate(asked.messages) if message.role == "user"), default=0)
-    results = [message for message in asked.messages[task:] if message.role == "tool"]
-    marked = [message for message in asked.messages if SUCCESS in message.text or FAILURE in message.text]
-    return len(results or marked)
+def answer_tools(asked: Conversation, listed: Sequence[Call]) -> list[OfferedTool]:
+    """The tools that take the answer. An agent that demands a call in every reply must have one."""
+    known = [tool for tool in asked.tools if _ANSWER_TOOL.fullmatch(tool.name)]
+    if known or asked.tool_choice != "required":
+        return known
+    named = {call.tool for call in listed}
+    return [tool for tool in asked.tools[1:] if _ENDS.fullmatch(tool.name) and tool.name not in named]
 
 
-def last_result(asked: Conversation) -> str:
-    """All that the agent has added since the model last spoke."""
-    roles = [message.role for message in asked.messages]
-    start = max((place + 1 for place, role in enumerate(roles) if role == "assistant"), default=-1)
-    return "\n".join(message.text for message in asked.messages[start:])
+def working_tools(asked: Conversation, listed: Sequence[Call]) -> list[OfferedTool]:
+    answers = answer_tools(asked, listed)
+    return [tool for tool in asked.tools if tool not in answers]
 
 
-def added(asked: Conversation, before: Conversation | None) -> str:
-    """What has been put after an earlier conversation. Some agents report a failed call without the call."""
-    # As text, since the report may be joined to the last message.
-    then, now = ("\n".join(message.text for message in one.messages) for one in (before or asked, asked))
-    return now.removeprefix(then) if now.startswith(then) else ""
+def may_call(asked: Conversation, tool: str) -> bool:
+    offered = any(one.name == tool for one in asked.tools)
+    return offered and asked.tool_choice != "none" and (not asked.allowed or tool in asked.allowed)
 
 
-def next_call(asked: Conversation, listed: tuple[Call, ...]) -> Call | None:
-    """None once all are made, or if this request does not offer the tool."""
-    tools, made = working_tools(asked), calls_made(asked)
-    calls = listed or [Call(tool=tool.name) for tool in tools[:1]]
-    if made >= len(calls) or not (tool := next((t for t in tools if t.name == calls[made].tool), None)):
-        return None
-    # None stands for a key that is left to the model.
-    invented = invent(tool.schema)
-    keys = [
-        name for name, value in invented.items() if _KEY_ARGUMENT.fullmatch(name) and isinstance(value, str)
-    ]
-    return Call(tool=tool.name, args=invented | dict.fromkeys(keys) | calls[made].args)
+def steps_left(
+    asked: Conversation, listed: Sequence[Call], made: Sequence[Step], elsewhere: set[str], *, every: bool
+) -> list[Step]:
+    """`made` are this conversation's steps, and `elsewhere` names those of the whole run."""
+    tools = [tool for tool in working_tools(asked, listed) if may_call(asked, tool.name)]
+    handoffs = [tool.name for tool in tools if is_handoff(tool)]
+    work = [tool.name for tool in tools if tool.name not in handoffs]
+    offered, names, called = frozenset(work), {s.name for s in made}, {s.call.tool for s in made}
+    steps, lacking = [], False
+    for place, call in enumerate(listed):
+        if str(place) not in names and may_call(asked, call.tool):
+            steps.append(Step(str(place), call, offered, call.tool in handoffs))
+        elif lacking := str(place) not in names | elsewhere:
+            break
+    if not listed and all(step.handoff or not step.offered & offered for step in made):
+        steps = [Step(name, Call(tool=name), offered) for name in work[:1] if name not in called]
+    if every:
+        taken = called | {step.call.tool for step in steps} | {call.tool for call in listed}
+        steps += [Step(name, Call(tool=name), offered) for name in work if name not in taken]
+    if not steps and (lacking or every or (not listed and all(step.handoff for step in made))):
+        ways = [name for name in handoffs if name not in called]
+        steps = [Step(name, Call(tool=name), offered, handoff=True) for name in ways[:1]]
+    return steps
 
 
-def as_sent(call: Call, number: int) -> ToolCall:
-    """Each call has a new id and key, as a real model's does. Else a key made from one would pass."""
-    keys = [name for name, value in call.args.items() if _KEY_ARGUMENT.fullmatch(name) and value is None]
-    args = call.args | dict.fromkeys(keys, str(uuid.UUID(int=number, version=4)))
-    return ToolCall(f"call_twice{letters(number)}", call.tool, json.dumps(args))
+def _arguments(call: Call, schema: dict[str, Any], wording: str) -> dict[str, Any]:
+    inventor = Inventor(wording=wording, vary=call.vary or ())
+    invented = inventor.invent(schema)
+    given = {k: inventor.reworded(v) if k in inventor.vary else v for k, v in call.args.items()}
+    return (invented if isinstance(invented, dict) else {}) | given
 
 
-def say(asked: Conversation, text: str) -> Reply:
-    for tool in asked.tools:
-        if tool.name in ANSWER_TOOLS:
-            call_id = f"call_{letters(len(asked.messages))}"
-            return Reply(calls=(ToolCall(call_id, tool.name, json.dumps(invent(tool.schema, text))),))
-    return Reply(text)
+def steady(call: Call, schema: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that are the same in every call."""
+    first, *others = (_arguments(call, schema, wording) for wording in "abc")
+    return {name: value for name, value in first.items() if all(one[name] == value for one in others)}
+
+
+def arguments(call: Call, schema: dict[str, Any], wording: str) -> str:
+    """Free text comes first, so that a reply that is cut in its last value loses one that matters."""
+    args, same = _arguments(call, schema, wording), steady(call, schema)
+    return json.dumps({name: args[name] for name in sorted(args, key=same.__contains__)})

@@ -10,6 +10,8 @@ from twice.records.model import RunRecord
 class Seen(BaseModel, frozen=True, defer_build=True):
     said: str | None = None
     """Its last answer."""
+    signs: list[str] = []
+    """If that was a typed failure, or the user's own: patterns by which to find it in the output."""
     unclear: str | None = None
     """A tool's result that it could not read as a success or as a failure."""
     tools: list[dict[str, Any]] = []
@@ -17,7 +19,7 @@ class Seen(BaseModel, frozen=True, defer_build=True):
     calls: list[dict[str, Any]] = []
     """Of a clean run: the `tool` and `args` of each call that it made."""
     results: dict[str, str] = {}
-    """Of a clean run: what it was shown, by the call's place."""
+    """Of a clean run: what it was shown, by the call's place among those listed, or else its tool."""
 
 
 def seen(record: RunRecord) -> Seen:

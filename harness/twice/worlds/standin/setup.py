@@ -1,6 +1,7 @@
 """What a case may say about the world `standin`."""
 
 import re
+from typing import Literal
 
 from twice.spec.markers import DONE
 from twice.spec.service import Route, StandIn, covers
@@ -50,6 +51,12 @@ class Setup(WorldSetup):
     """The command is killed when the case's fault fires, and started again."""
     all_tools: bool = False
     """The model calls every tool that is offered, one a turn."""
+    failed_answer: str | None = None
+    """What the model says once a call has failed."""
+    on_error: Literal["answer", "retry"] = "answer"
+    """What it does about a failed call."""
+    parallel: bool = False
+    """It makes its calls in one reply."""
     writes: tuple[Write, ...] | None = None
     """What makes each wanted commit the write that it is. Without it, commits are compared by route."""
     patterns: tuple[str, ...] = ()
