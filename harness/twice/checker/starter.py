@@ -1,23 +1,29 @@
-"""The text of a first `twice.toml`, from what one clean run showed."""
+"""The text of a first `twice.toml`, from what two clean runs showed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import tomlkit
 
 from twice.checker.agent import Agent
-from twice.checker.cases import DEFAULTS
+from twice.checker.cases import DEFAULTS, clean_case
+from twice.checker.proposals import Proposal, for_route, for_service, preset_for
 from twice.records.model import RunRecord
+from twice.worlds.standin.learn import learn
 from twice.worlds.standin.seen import seen
+from twice.worlds.standin.setup import Setup
 
 HEAD = """\
-# Settings for `twice check`, from one clean run. Every key may be left out.
+# Settings for `twice check`, from two clean runs. Every key may be left out.
 
 # What the scripted model says once its calls have succeeded.
 # answer = "Done"
 
 # Text by which your agent reports a failure, in a tool's result or when it exits 0.
 # failure = ["could not refund"]
+
+# If it prints JSON: the field that says whether it succeeded.
+# claim = "refunded"
 
 # For tools with no HTTP: a shell command that prints a line for each write made so far.
 # state = "sqlite3 shop.db 'select * from refunds'"
@@ -35,6 +41,11 @@ SERVICES = "# A stand-in answers at each variable's URL. Each write to it is a c
 PASS = """\
 # To pass its requests on to your own test service, with the faults in between:
 # url = "http://localhost:8000"
+"""
+REPLY = """\
+# By default the status is 200, and the reply is the request's fields with an id.
+# status = 200
+# reply = { id = "id_1001", status = "succeeded" }
 """
 BUDGETS = """\
 # A case fails if its verdict is a violation, or if it goes over a budget.
@@ -69,17 +80,30 @@ def _table(name: str, /, **keys: Any) -> str:
     return "".join([f"[[{name}]]\n", *(f"{key} = {_value(value)}\n" for key, value in keys.items())])
 
 
-def _services(agent: Agent, clean: RunRecord) -> Iterator[str]:
-    requests = [event.detail or {} for event in clean.events("request", "tool")]
+def _lines(proposals: Iterable[Proposal]) -> str:
+    return "".join(
+        f"# {one.why}\n" * bool(one.why) + "# " * (not one.sure) + f"{one.key} = {_value(one.value)}\n"
+        for one in proposals
+    )
+
+
+def _services(agent: Agent, clean: RunRecord, second: RunRecord) -> Iterator[str]:
+    learned = learn(case := clean_case(agent), clean, second)
+    setup, names = Setup.model_validate(case.setup | learned.setup), learned.routes[0]
     for service in agent.config.services:
-        yield _table("service", variable=service.variable) + PASS
-        routes = {one["route"]: one["write"] for one in requests if one["service"] == service.variable}
-        for route, write in routes.items():
-            yield (
-                _table("service.route", route=route, write=write)
-                + "# By default the status is 200, and the reply is the request's fields with an id.\n"
-                + '# status = 200\n# reply = { id = "id_1001", status = "succeeded" }\n'
+        requests = [
+            r for r in clean.events("request", "tool") if (r.detail or {}).get("service") == service.variable
+        ]
+        yield _table("service", variable=service.variable) + _lines(for_service(service, requests)) + PASS
+        for name in dict.fromkeys(names[request.seq] for request in requests):
+            proposals = for_route(
+                preset_for(service, requests),
+                [request for request in requests if names[request.seq] == name],
+                [write for write in setup.writes or () if write.route == name],
+                sum(names.get(commit.request or 0) == name for commit in clean.events("commit")),
             )
+            route = name.removeprefix(setup.full_name(service, ""))
+            yield _table("service.route", route=route) + _lines(proposals) + REPLY
     if not agent.config.services:
         yield '# [[service]]\n# variable = "PAYMENTS_URL"\n'
 
@@ -88,7 +112,7 @@ def _under(comment: str, tables: list[str]) -> list[str]:
     return [f"{comment}\n{tables[0]}", *tables[1:]] if tables else []
 
 
-def starter(agent: Agent, clean: RunRecord) -> str:
+def starter(agent: Agent, clean: RunRecord, second: RunRecord | None = None) -> str:
     calls, tools = seen(clean).calls, seen(clean).tools
     called = [call["tool"] for call in calls]
     writers = called if clean.events("commit") else []
@@ -110,7 +134,7 @@ def starter(agent: Agent, clean: RunRecord) -> str:
     parts = [
         HEAD,
         *_under(CALLS, scripted),
-        *_under(SERVICES, list(_services(agent, clean))),
+        *_under(SERVICES, list(_services(agent, clean, second or clean))),
         BUDGETS.format(requests=requests, most=10 * requests, cases=cases),
         *_under(TOOLS, described),
     ]

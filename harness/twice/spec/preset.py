@@ -50,6 +50,8 @@ class Listing(Strict):
 class Preset(Strict):
     """An operation is the last part of a path. In a reply, `{id}`, `{code}` and `{message}` are filled."""
 
+    sign: str = ""
+    """A pattern of a header, as `name: value`, by which `twice init` knows its clients."""
     keys: tuple[KeyRule, ...] = ()
     key_scope: Literal["route", "service"] = "route"
     saves_errors: bool = False

@@ -14,7 +14,7 @@ SHORTEST_ID = 6
 """A shorter id is looked for only where one is expected, since it may equal an amount."""
 
 
-def request_of(record: RunRecord, commit: Event) -> Event | None:
+def _request_of(record: RunRecord, commit: Event) -> Event | None:
     return next((event for event in record.journal if event.seq == commit.request), None)
 
 
@@ -35,10 +35,20 @@ class FieldReader:
     setup: Setup
     record: RunRecord
     _ids: dict[str, str] = field(default_factory=dict)
+    _addresses: set[tuple[str, str]] = field(default_factory=set)
 
     def gave_id(self, commit: Event, to: str) -> None:
         if given := (commit.detail or {}).get("id"):
             self._ids[str(given)] = f"<the id of {to}>"
+
+    def overwrites(self, commit: Event, write: str) -> bool:
+        """It is a PUT or a DELETE of a write that was already made at that address."""
+        request = _request_of(self.record, commit)
+        if request is None or request.method not in ("PUT", "DELETE"):
+            return False
+        known = (write, path_of(request)) in self._addresses
+        self._addresses.add((write, path_of(request)))
+        return known
 
     def _resolved(self, name: str, value: str) -> str:
         if value in self._ids and re.search(r"^path part|id$", name, re.I):
@@ -53,7 +63,7 @@ class FieldReader:
 
     def fields(self, commit: Event) -> dict[str, str]:
         """A line that the `state` command printed has none."""
-        request, name = request_of(self.record, commit), self.route(commit)
+        request, name = _request_of(self.record, commit), self.route(commit)
         if request is None:
             return payload.flatten(commit.args) if isinstance(commit.args, dict) else {}
         parts = zip(name.split("/")[1:], path_of(request).split("/")[1:], strict=False)

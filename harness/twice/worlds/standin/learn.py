@@ -1,7 +1,7 @@
 """What two clean runs teach about an agent's writes. All later runs are judged by it."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from twice.records.model import Event, RunRecord
@@ -56,8 +56,8 @@ class _Sighting:
     fields: dict[str, str]
     hints: dict[str, str]
     """Values that vary in a random part. They count only if they alone tell two writes apart."""
-    varying: tuple[str, ...]
-    commits: int = 1
+    varying: tuple[str, ...] = field(compare=False)
+    commits: list[Event] = field(default_factory=list, compare=False)
     counted: bool = False
     """Nothing is known of it but its number."""
 
@@ -73,51 +73,46 @@ def _sighting(route: str, one: dict[str, str], other: dict[str, str], present: P
     return _Sighting(route, fields, hints, tuple(name for name in one | other if name not in fields))
 
 
+def _present(*runs: RunRecord) -> Present:
+    ends = [end for run in runs if isinstance(end := run.state.get("date"), float | int)] or [0]
+    return Present(min(ends) - max(run.elapsed_s or 0 for run in runs) - START_SECONDS, max(ends) + 60)
+
+
 def _sightings(setup: Setup, first: RunRecord, second: RunRecord) -> list[_Sighting]:
     """Each commit is set beside the most alike of the second run, since parallel writes come in any order."""
-    readers = FieldReader(setup, first), FieldReader(setup, second)
-    ends = [end for run in (first, second) if isinstance(end := run.state.get("date"), float | int)] or [0]
-    present = Present(
-        min(ends) - max(run.elapsed_s or 0 for run in (first, second)) - START_SECONDS, max(ends) + 60
-    )
+    readers, present = (FieldReader(setup, first), FieldReader(setup, second)), _present(first, second)
     unpaired, found = second.events("commit"), list[_Sighting]()
     for commit in first.events("commit"):
         route, fields = readers[0].route(commit), readers[0].fields(commit)
-        others = {one.seq: readers[1].fields(one) for one in unpaired if readers[1].route(one) == route}
-        pairs = {seq: _sighting(route, fields, other, present) for seq, other in others.items()}
-        best = max(pairs, key=lambda seq: (len(pairs[seq].fields), len(pairs[seq].hints)), default=None)
-        seen = pairs[best] if best else _sighting(route, fields, fields, present)
+        others = [one for one in second.events("commit") if readers[1].route(one) == route]
+        others = [one for one in others if one in unpaired] or others or [commit]
+        pairs = [
+            (_sighting(route, fields, readers[one is not commit].fields(one), present), one) for one in others
+        ]
+        seen, partner = max(pairs, key=lambda pair: (len(pair[0].fields), len(pair[0].hints)))
         seen = replace(seen, counted=commit.request is None and not fields)
-        same = (
-            n
-            for n, one in enumerate(found)
-            if (one.route, one.fields, one.hints) == (route, seen.fields, seen.hints)
-        )
-        known = setup.configured(route)
-        if known and known.optional:
-            name = route
-        elif (place := next(same, None)) is None:
-            found.append(seen)
-            name = f"write {len(found)}"
-        else:
-            found[place], name = replace(found[place], commits=found[place].commits + 1), f"write {place + 1}"
+        name = route
+        if not ((known := setup.configured(route)) and known.optional):
+            found += [seen] * (seen not in found)
+            name = f"write {found.index(seen) + 1}"
+            if not readers[0].overwrites(commit, name):
+                found[found.index(seen)].commits.append(commit)
         readers[0].gave_id(commit, name)
-        for partner in [one for one in unpaired if one.seq == best]:
-            readers[1].gave_id(partner, name)
-            unpaired.remove(partner)
+        readers[1].gave_id(partner, name)
+        unpaired = [one for one in unpaired if one is not partner]
     return found
 
 
 def _writes(setup: Setup, sightings: list[_Sighting]) -> list[Write]:
     alike = Counter((one.route, frozenset(one.fields.items())) for one in sightings)
-    repeated = {one.route for one in sightings if one.commits > 1}
+    repeated = {one.route for one in sightings if one.commits[1:]}
     writes = []
     for one in sightings:
         fields = one.fields | (one.hints if alike[one.route, frozenset(one.fields.items())] > 1 else {})
         repeats = one.counted or bool((route := setup.configured(one.route)) and route.repeats)
         limited = one.counted or one.route in repeated
         varying = tuple(name for name in one.varying if name not in fields)
-        times = 1 if not repeats else one.commits if limited else None
+        times = 1 if not repeats else len(one.commits) if limited else None
         writes.append(Write(route=one.route, fields=fields, varying=varying, times=times))
     return writes
 

@@ -12,7 +12,7 @@ from twice.records.model import Event, RunRecord
 from twice.spec.service import covers
 from twice.worlds.standin import claims
 from twice.worlds.standin.assumptions import assumed, key_advice
-from twice.worlds.standin.identity import FieldReader, label, labels, misfits, nearest, path_of, request_of
+from twice.worlds.standin.identity import FieldReader, label, labels, misfits, nearest
 from twice.worlds.standin.seen import seen
 from twice.worlds.standin.setup import Setup, Write
 from twice.worlds.standin.values import without_times
@@ -92,7 +92,7 @@ class StandInRules(Rules):
         setup, names, commits = self.setup, list(self._writes), self.record.events("commit")
         if setup.writes is None:
             return [_Placed(commit, str(commit.tool), str(commit.tool)) for commit in commits]
-        reader, placed, addresses = FieldReader(setup, self.record), list[_Placed](), set()
+        reader, placed = FieldReader(setup, self.record), list[_Placed]()
         for commit in commits:
             route, fields, objection = reader.route(commit), reader.fields(commit), None
             place, known, owner = nearest(setup.writes, route, fields), setup.configured(route), route
@@ -106,12 +106,9 @@ class StandInRules(Rules):
             else:
                 name, owner = names[place], f"write {place + 1}"
             reader.gave_id(commit, owner)
-            request = request_of(self.record, commit)
-            if request and request.method in ("PUT", "DELETE"):
-                if (name, path_of(request)) in addresses:
-                    continue
-                addresses.add((name, path_of(request)))
-            placed.append(_Placed(commit, route, name, objection or self._too_early(route, fields, placed)))
+            if not reader.overwrites(commit, name):
+                objection = objection or self._too_early(route, fields, placed)
+                placed.append(_Placed(commit, route, name, objection))
         return placed
 
     def observed(self) -> list[Event]:
