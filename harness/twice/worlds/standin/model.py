@@ -122,7 +122,8 @@ class ScriptedModel:
 
     def _reading(self, attempt: _Attempt) -> str:
         journal = self._run.journal
-        if not attempt.result.strip() or all(event.fault is None for event in journal):
+        upset = any(event.fault is not None or (event.status or 0) >= 400 for event in journal)
+        if not (self._run.case.faults and upset and attempt.result.strip()):
             return "fine"
         return read(
             self._plain(attempt.result),
