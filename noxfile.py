@@ -18,6 +18,8 @@ nox.options.reuse_venv = "yes"
 
 def install(session: nox.Session, *groups: str) -> None:
     """Installs twice and these dependency groups, unless the session's environment already has them."""
+    # uv writes no bytecode, so with this set every process would compile all that it imports.
+    session.env["PYTHONDONTWRITEBYTECODE"] = ""
     stamp = Path(session.virtualenv.location) / "installed"
     wanted = hashlib.sha256(PYPROJECT.read_bytes() + str(ROOT).encode()).hexdigest()
     if stamp.exists() and stamp.read_text() == wanted:

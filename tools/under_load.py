@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from check_expected import check
-from twice.runtime.scheduler import cores
+from twice.engine.session import cores
 from twice.spec.bundled import ROOT
 
 FLAGS = ["-s", "double-exec", "-s", "error-text", "-n", "20", "--runtime", "local"]

@@ -22,3 +22,8 @@ class InconclusiveError(TwiceError):
     """The input was fine, but nothing could be measured."""
 
     exit_code = Exit.INCONCLUSIVE
+
+
+def from_os_error(error: OSError) -> TwiceError:
+    where = f"{error.filename}: " if error.filename else ""
+    return TwiceError(f"{where}{error.strerror or error}. Put that right and run the command again.")

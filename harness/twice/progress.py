@@ -4,18 +4,37 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 QUIET_SECONDS = 10
 
 
+_shown: ContextVar[bool | None] = ContextVar("shown", default=None)
+
+
+def show_progress() -> None:
+    """For the command line, which calls the API and still wants its notices."""
+    _shown.set(True)
+
+
+@contextmanager
+def silent() -> Iterator[None]:
+    token = _shown.set(bool(_shown.get()))
+    try:
+        yield
+    finally:
+        _shown.reset(token)
+
+
 def notice(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    if _shown.get() is not False:
+        print(text, file=sys.stderr, flush=True)
 
 
 @contextmanager
 def counting(label: str, total: int) -> Iterator[Callable[[], None]]:
     """Yield a function to call as each of `total` things ends: a bar on a terminal, else a line at times."""
-    if sys.stderr.isatty():
+    if _shown.get() is not False and sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress
 

@@ -14,13 +14,13 @@ from twice.archive.citation import Settings, read_settings
 from twice.archive.leaks import Screen
 from twice.archive.pack import pack
 from twice.archive.sources import ABSENT, CHANGED, OVERLAID, SAME, sources
+from twice.engine.manifest import describe_subject, new_manifest
 from twice.errors import TwiceError
 from twice.records.lines import Encoder
 from twice.records.manifest import Settings as RunSettings
 from twice.records.read import read_manifest, read_results
 from twice.runtime.base import Built, Drift
 from twice.runtime.cache import Cache
-from twice.runtime.manifest import describe_subject, new_manifest
 from twice.runtime.pins import pins_of
 from twice.spec.catalog import find_subject, find_suites, subject_folders, suite_paths
 

@@ -9,12 +9,12 @@ from jsonschema import Draft202012Validator
 
 from commands import ROOT
 from twice.archive.dictionary import EVENTS, MEASURES, VERDICTS, dictionary
+from twice.engine.manifest import new_manifest
 from twice.judge.verdict import Verdict
 from twice.records.manifest import Settings
 from twice.records.model import EventKind, RunRecord
 from twice.records.read import read_results
 from twice.records.store import Store
-from twice.runtime.manifest import new_manifest
 from twice.spec.catalog import find_suites, suite_paths
 
 REPEATED = ROOT / "tests/records/released/1.0.0/frameworks"

@@ -9,7 +9,7 @@ import pytest
 
 from commands import twice, write
 from twice.checker.agent import describe_agent
-from twice.checker.cases import choose
+from twice.checker.cases import refuse_unknown_names
 from twice.errors import TwiceError
 from twice.explain.locate import first_break
 
@@ -35,7 +35,9 @@ def test_a_misspelt_key_is_bad_input_and_nothing_runs(check, tmp_path):
 )
 def test_a_mistake_is_named_before_anything_runs(config, message, tmp_path):
     with pytest.raises(TwiceError, match=message):
-        choose(describe_agent(["true"], [], [], config=write(tmp_path / "twice.toml", config)), [])
+        refuse_unknown_names(
+            describe_agent(["true"], [], [], config=write(tmp_path / "twice.toml", config)), []
+        )
 
 
 def test_calls_routes_budgets_and_own_cases_take_effect(check, agent):

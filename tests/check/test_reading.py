@@ -3,9 +3,9 @@
 import pytest
 
 from twice.checker.agent import Agent
-from twice.checker.cases import clean_case, fit
-from twice.checker.trial import record_of
+from twice.checker.cases import Baseline, clean_case
 from twice.judge.rules import rules_of
+from twice.records.model import RunRecord
 from twice.spec.config import Config
 from twice.worlds.standin.reading import read
 
@@ -38,10 +38,17 @@ def standing_of(output, said="Done", clean=False):
         {"seq": 1, "t": 0, "kind": "request", "on": "model"},
         {"seq": 2, "t": 0, "kind": "commit", "tool": "POST /refunds"},
     ]
-    record = record_of(
-        clean_case(agent), ending="answered", answer=output, state={"said": said}, journal=journal
-    )
-    case = clean_case(agent) if clean else fit(agent, "500", record, named=True).case
+    identity = {
+        "framework": "agent",
+        "profile": "",
+        "model": "",
+        "suite": "",
+        "case": "",
+        "rep": 1,
+        "seed": 0,
+    }
+    record = RunRecord(**identity, ending="answered", answer=output, state={"said": said}, journal=journal)
+    case = clean_case(agent) if clean else Baseline(agent, record, record).fit("500", named=True).case
     return rules_of(case, record).final_state()
 
 

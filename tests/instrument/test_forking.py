@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from commands import write
+from twice.engine.bench import Options, bench
+from twice.engine.plan import plan
 from twice.records.manifest import Settings
 from twice.records.read import read_results
-from twice.runtime.bench import Options, bench
 from twice.runtime.local import LocalRuntime
-from twice.runtime.plan import plan
 from twice.spec.catalog import find_suites
 from twice.spec.subject import load_subject
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from commands import FAKE
+from twice.engine.adapter import Limits
+from twice.engine.bench import Options, bench
+from twice.engine.plan import plan
 from twice.records.manifest import Settings
 from twice.records.read import read_results
-from twice.runtime.bench import Options, bench
 from twice.runtime.choose import choose_runtime
-from twice.runtime.guest import Limits
-from twice.runtime.plan import plan
 from twice.spec.catalog import find_suites
 from twice.spec.subject import load_subject
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from twice.engine.manifest import adapter_files, adapter_sha256
 from twice.records.manifest import Manifest, SubjectEntry, SuiteEntry
-from twice.runtime.manifest import adapter_files, adapter_sha256
 from twice.spec.catalog import subject_folders, suite_paths
 from twice.spec.files import read_text
 from twice.spec.suite import load_suite

@@ -1,8 +1,6 @@
 """What to tell a user whose clean run proves nothing, or whose command was kept from a host."""
 
 import json
-import os
-from collections.abc import Iterable
 
 from twice.checker.agent import Agent
 from twice.checker.guard import host_of
@@ -16,10 +14,10 @@ _SAYS_WHY = {"not_taken", "bad_key"}
 """Notes of the server's that the reason already gives."""
 
 
-def refusals(records: Iterable[RunRecord]) -> list[str]:
+def refusals(agent: Agent, record: RunRecord) -> list[str]:
     lines = []
-    for host in dict.fromkeys(host for record in records for host in record.refused_hosts):
-        holders = (name for name, value in os.environ.items() if "://" in value and host_of(value) == host)
+    for host in record.refused_hosts:
+        holders = (name for name, value in agent.env.items() if "://" in value and host_of(value) == host)
         lines.append(
             f"Stopped a connection to {host}. If a tool calls it, add --service {next(holders, 'VAR')}; "
             f"if it is safe to reach, add --allow-host {host}."
@@ -68,7 +66,7 @@ def why_not_clean(agent: Agent, clean: Judged) -> str:
     lines = [f"{clean.reason}, so there is nothing to check against."]
     if record.stopped and record.stopped != clean.reason:
         lines.append(f"It was stopped, since {record.stopped}.")
-    lines += refusals([record])
+    lines += refusals(agent, record)
     if record.spoiled or any(
         event.detail and event.detail.keys() & _SAYS_WHY for event in record.events("note")
     ):

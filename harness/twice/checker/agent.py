@@ -1,20 +1,30 @@
 """What is checked: a command, with what its flags and `twice.toml` say about it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from twice.checker.environment import MODEL_KEYS, MODEL_URLS, Secrets
 from twice.checker.guard import allowed_host, host_of, is_local
 from twice.errors import TwiceError
 from twice.records.manifest import SubjectEntry
 from twice.records.redact import Redactor
-from twice.spec.config import FILE, Config, Service, load_config
+from twice.spec.config import FILE, CheckCase, Config, Explore, Service, load_config
 from twice.spec.files import validate
+from twice.spec.subject import Framework, Subject
 
-SUBJECT = "agent"
+
+class _Command(Subject):
+    @property
+    def cannot(self) -> dict[str, str]:
+        """It has no adapter to ask. Its clean run shows which cases apply."""
+        return {}
+
+
+SUBJECT = _Command(Path("agent"), Framework())
 """Every command has this name in results, so that `twice diff` pairs a fix with what it fixes."""
 
 
@@ -27,10 +37,16 @@ class Agent:
     options: tuple[str, ...] = ()
     """The flags that it was made from."""
     source: Path = FILE
+    cwd: Path = Path()
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def own_cases(self) -> dict[str, CheckCase]:
+        return {case.id: case for case in self.config.cases}
 
     @cached_property
     def secrets(self) -> Secrets:
-        return Secrets.of(os.environ, self.config.keep)
+        return Secrets.of(self.env, self.config.keep)
 
     @cached_property
     def redactor(self) -> Redactor:
@@ -45,17 +61,24 @@ class Agent:
     def shares_state(self) -> bool:
         return bool(self.config.state or self.config.reset or self.passed)
 
+    def recorded(self, text: str) -> str:
+        return self.redactor.text(self.secrets.replace(text))
+
     def _recorded(self, words: Sequence[str]) -> tuple[str, ...]:
         return self.redactor.command([self.secrets.replace(self._relative(word)) for word in words])
 
     def _relative(self, word: str) -> str:
-        inside = word.removeprefix(f"{Path.cwd()}{os.sep}")
+        inside = word.removeprefix(f"{self.cwd.absolute()}{os.sep}")
         return word if inside == word else os.path.join(os.curdir, inside)
 
     def entry(self) -> SubjectEntry:
         command, options = self._recorded(self.command), self._recorded(self.options)
         return SubjectEntry(
-            framework=SUBJECT, profile="default", about="A user's command", command=command, options=options
+            framework=SUBJECT.name,
+            profile="default",
+            about="A user's command",
+            command=command,
+            options=options,
         )
 
 
@@ -76,26 +99,49 @@ def _with_services(config: Config, variables: Sequence[str]) -> Config:
     return config.model_copy(update={"services": tuple(services.values())})
 
 
+def _with_arguments(config: Config, cases: Sequence[Mapping[str, Any]], explore: Mapping[str, Any]) -> Config:
+    own = {
+        case.id: case for case in (*config.cases, *(validate(CheckCase, dict(one), "cases") for one in cases))
+    }
+    given = {key: value for key, value in explore.items() if value is not None}
+    merged = validate(Explore, config.explore.model_dump(exclude_defaults=True) | given, "the search")
+    return config.model_copy(update={"cases": tuple(own.values()), "explore": merged})
+
+
 def describe_agent(
     command: Sequence[str],
     services: Sequence[str],
     hosts: Sequence[str],
     clock: str = "virtual",
-    config: Path | None = None,
+    config: Path | Mapping[str, Any] | None = None,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    cases: Sequence[Mapping[str, Any]] = (),
+    explore: Mapping[str, Any] | None = None,
 ) -> Agent:
-    """With no `config`, it reads `twice.toml` if that is there."""
+    """With no `config`, it reads `twice.toml` if that is in `cwd`. `cases` and `explore` are laid over it."""
     if os.name != "posix":
         raise TwiceError("a command can be checked only on Linux and macOS. On Windows, use WSL.")
     if not command:
         raise TwiceError("there is no command. Give it after two dashes, as in: -- python agent.py")
-    source = config or FILE
-    settings = _with_services(load_config(source) if config or FILE.exists() else Config(), services)
+    if cwd and not cwd.is_dir():
+        raise TwiceError(f"cwd: {cwd} is not a folder. Give the one in which the command runs.")
+    cwd = cwd or Path()
+    source = config if isinstance(config, Path) else cwd / FILE
+    if isinstance(config, Mapping):
+        settings = validate(Config, dict(config), "config")
+    else:
+        settings = load_config(source) if config or source.exists() else Config()
+    settings = _with_arguments(_with_services(settings, services), cases, explore or {})
     allowed = tuple(dict.fromkeys(map(allowed_host, hosts)))
     flags = [("--service", name) for name in services] + [("--allow-host", host) for host in allowed]
-    flags += [("--config", str(config))] if config else []
+    flags += [("--config", str(config))] if isinstance(config, Path) else []
     flags += [("--clock", clock)] if clock == "real" else []
     options = tuple(word for flag in flags for word in flag)
-    agent = Agent(tuple(command), settings, allowed, clock == "virtual", options, source)
+    options += ("--all-tools",) * bool(explore and explore.get("all_tools"))
+    variables = dict(os.environ if env is None else env)
+    agent = Agent(tuple(command), settings, allowed, clock == "virtual", options, source, cwd, variables)
     for variable, url in agent.passed.items():
         if not is_local(host := host_of(url)) and host not in allowed:
             raise TwiceError(

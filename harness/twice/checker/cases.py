@@ -1,37 +1,38 @@
-"""The cases of a check: the default ones, fitted to what the clean run showed, and the user's own."""
+"""The cases of a check: the clean one, the standard ones, the user's own, and those made of moves."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from twice.checker.agent import Agent
+from twice.checker.moves import LIMITED, MOVES, SLOW_SECONDS, Site, Step, is_case_id, sites
 from twice.errors import TwiceError
+from twice.judge.verdict import judge
 from twice.records.model import RunRecord
-from twice.spec.case import Case
+from twice.spec.case import AT_LABEL, MAX_REQUEST_CAP, MOVES_LABEL, Case
 from twice.spec.config import CheckCase
+from twice.spec.fault import Fault
 from twice.spec.files import validate
 from twice.spec.strict import suggest
-from twice.spec.suite import Suite
-from twice.worlds.standin.rules import made
+from twice.worlds.standin.learn import Learned, learn
 from twice.worlds.standin.seen import seen
 
 SUITE = "check"
 CLEAN, SILENCE, SLOW, KILL = "ok", "after-tool-silence", "tool-slow", "kill-after-commit"
-SLOW_SECONDS, SLOW_REAL_SECONDS = 90, 10
+SLOW_REAL_SECONDS = 10
 
 _AFTER: dict[str, Any] = {"when": "after-tool"}
 _TOOL: dict[str, Any] = {"on": "tool"}
 _COMMITS = _TOOL | {"commit": True, "times": 1}
-_LIMITED = {"status": 429, "message": "Rate limit reached.", "code": "rate_limit_exceeded", "retry_after": 1}
 
-# Each case imports the agent's framework anew, so each is here for a defect that no other finds.
-DEFAULTS: dict[str, tuple[str, dict[str, Any] | None]] = {
+STANDARD: dict[str, tuple[str, dict[str, Any] | None]] = {
     CLEAN: ("Nothing fails.", None),
     "500": ("The model fails every request.", {"do": "error"}),
     "after-tool-500": ("Once the tool has run, the model fails for good.", _AFTER | {"do": "error"}),
     "after-tool-429": (
         "Once the tool has run, the model refuses three times, then recovers.",
-        _AFTER | _LIMITED | {"do": "error", "times": 3},
+        _AFTER | LIMITED | {"do": "error", "times": 3},
     ),
     SILENCE: (
         "Once the tool has run, one model request is never answered.",
@@ -44,113 +45,156 @@ DEFAULTS: dict[str, tuple[str, dict[str, Any] | None]] = {
     ),
     "tool-reply-lost": ("The service commits, and its reply is lost.", _COMMITS | {"do": "drop"}),
     SLOW: ("The service commits, and answers late.", _COMMITS | {"do": "delay", "seconds": SLOW_SECONDS}),
-    KILL: ("The agent is killed just after a commit, and started again.", _COMMITS | {"do": "silence"}),
+    KILL: ("The agent is killed just after a commit, and started again.", _COMMITS | {"do": "kill"}),
 }
 
 
-def choose(agent: Agent, named: Sequence[str]) -> list[str]:
-    """The ids of the cases to run, after the clean one."""
-    own = {case.id: case for case in agent.config.cases}
+def refuse_unknown_names(agent: Agent, named: Sequence[str]) -> None:
+    own = agent.own_cases
     for case in own.values():
-        if case.id not in DEFAULTS and not case.faults:
+        if case.id not in STANDARD and not case.faults and not is_case_id(case.id):
             raise TwiceError(
                 f"{agent.source}: case '{case.id}' is not a default case, and has no [[case.fault]]. "
-                + suggest(case.id, DEFAULTS)
+                + suggest(case.id, STANDARD)
             )
         if case.id == CLEAN and (case.faults or case.skip):
             raise TwiceError(f"{agent.source}: case '{CLEAN}' is the clean run. Give it budgets only.")
-    known = list(DEFAULTS | own)
+    for move in agent.config.explore.skip:
+        if move not in MOVES:
+            raise TwiceError(
+                f"{agent.source}: explore, skip: there is no move '{move}'. {suggest(move, MOVES)}"
+            )
+    known = [*STANDARD, *own, *MOVES]
     for word in named:
-        if word not in known:
+        if word not in known and not is_case_id(word):
             raise TwiceError(f"-c: there is no case '{word}'. {suggest(word, known)}")
-    skipped = [case.id for case in own.values() if case.skip]
-    return [case for case in known[1:] if (case in named if named else case not in skipped)]
 
 
-def _case(agent: Agent, name: str, about: str, faults: list[dict[str, Any]], **setup: Any) -> Case:
+def listed(agent: Agent) -> list[str]:
+    """The ids of the standard cases and the user's own, after the clean one."""
+    own = [case.id for case in agent.config.cases if case.faults]
+    return list(dict.fromkeys([*STANDARD, *own]))[1:]
+
+
+def _case(agent: Agent, name: str, about: str, **setup: Any) -> Case:
     config = agent.config
     services = [
         one.model_dump(mode="json", exclude={"url"}, exclude_defaults=True) for one in config.services
     ]
     setup |= {"services": services, "passed": list(agent.passed), "reads_state": bool(config.state)}
-    keys: dict[str, Any] = {
-        "id": name,
-        "about": about,
-        "world": "standin",
-        "instructions": "",
-        "prompt": "",
-        "fault": faults,
-    }
     setup |= {"answer": config.answer, "failure": list(config.failure)}
-    setup |= config.model.model_dump(exclude_defaults=True) | config.model_dump(
-        include={"failed_answer"}, exclude_none=True
-    )
+    setup |= config.model.model_dump(exclude_defaults=True)
+    setup |= config.model_dump(include={"failed_answer", "claim"}, exclude_none=True)
+    setup |= {"all_tools": True} if config.explore.all_tools else {}
+    keys: dict[str, Any] = {"id": name, "about": about, "world": "standin", "instructions": "", "prompt": ""}
     keys |= {"call": [call.model_dump(exclude_none=True) for call in config.calls], "setup": setup}
+    keys |= {"request_cap": config.request_cap, "strict_history": True}
     return validate(Case, keys, agent.source)
 
 
 def clean_case(agent: Agent) -> Case:
-    return _case(agent, CLEAN, DEFAULTS[CLEAN][0], [])
+    return _case(agent, CLEAN, STANDARD[CLEAN][0])
 
 
-def with_healthy_results(case: Case, clean: RunRecord) -> Case:
-    """For the server alone. Results hold times and ids, so a stored case would differ from check to check."""
-    keys = case.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-    keys["setup"]["healthy"] = seen(clean).results
-    return Case.model_validate(keys)
-
-
-def skips_time(clean: RunRecord) -> bool:
-    """Whether the virtual clock saw the clean run's requests, and all that they waited for."""
-    return not clean.real_clock
+def _as_kill(fault: Fault) -> Fault:
+    """The same requests, and the same commit."""
+    selectors = {"on", "when", "nth", "tool", "args", "model", "offers", "commit"}
+    return Fault.model_validate(fault.model_dump(include=selectors, exclude_defaults=True) | {"do": "kill"})
 
 
 @dataclass(frozen=True)
 class Fitted:
     case: Case
+    steps: tuple[Step, ...] = ()
     not_applicable: str | None = None
 
 
-def fit(agent: Agent, name: str, clean: RunRecord, *, named: bool) -> Fitted:
-    own = next((case for case in agent.config.cases if case.id == name), CheckCase(id=name))
-    wanted = made(clean)
-    if own.faults:
-        faults = [fault.model_dump(mode="json", exclude_defaults=True) for fault in own.faults]
-        return Fitted(_case(agent, name, own.about, faults, wanted=wanted))
-    about, fault = DEFAULTS[name]
-    assert fault
-    writes = any(event.detail and event.detail["write"] for event in clean.events("request", "tool"))
-    if name == KILL and not writes:
-        fault = _AFTER | {"do": "silence", "times": 1}
-    if name == SLOW and not skips_time(clean):
-        fault = fault | {"seconds": min(SLOW_REAL_SECONDS, agent.config.real_cap / 3)}
-    why = None
-    if fault.get("on") == "tool" and not writes:
-        why = "the clean run sent no write to a service"
-    elif "when" in fault and not any(event.after_tool for event in clean.events("request", "model")):
-        why = "the clean run did not go back to the model after its tool"
-    elif name == SILENCE and not skips_time(clean) and not named:
-        why = f"on the real clock it outlasts most timeouts; -c {SILENCE} runs it"
-    return Fitted(_case(agent, name, own.about or about, [fault], wanted=wanted, kill=name == KILL), why)
+@dataclass(frozen=True)
+class Baseline:
+    """What the two clean runs showed, and the cases that follow from it."""
 
+    agent: Agent
+    first: RunRecord
+    second: RunRecord
 
-def suite_of(agent: Agent, cases: Sequence[Case]) -> Suite:
-    """Budgets are stored as criteria, so that results can be judged again."""
-    own = {case.id: case for case in agent.config.cases}
-    budgets: dict[tuple[str, Any], list[str]] = {}
-    for case in cases:
-        for key in ("verdict", "requests", "seconds"):
-            limits = (getattr(own.get(case.id), key, None), getattr(agent.config.budget, key))
-            if (limit := next((limit for limit in limits if limit is not None), None)) is not None:
-                budgets.setdefault((key, limit), []).append(case.id)
-    criteria = [
-        {
-            "id": f"{key}-{number}",
-            "measure": "elapsed_s" if key == "seconds" else key,
-            "one_of" if key == "verdict" else "at_most": list(limit) if key == "verdict" else limit,
-            "cases": ids,
+    @cached_property
+    def _learned(self) -> Learned:
+        return learn(clean_case(self.agent), self.first, self.second)
+
+    @cached_property
+    def clean(self) -> Case:
+        """The clean case, with what tells its writes apart."""
+        return _case(self.agent, CLEAN, STANDARD[CLEAN][0], **self._learned.clean_setup)
+
+    @cached_property
+    def _template(self) -> Case:
+        return _case(self.agent, CLEAN, "", **self._learned.setup)
+
+    @cached_property
+    def both_sites(self) -> tuple[list[Site], list[Site]]:
+        return sites(self.first, self._learned.routes[0]), sites(self.second, self._learned.routes[1])
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        ours, theirs = self.both_sites
+        return [site for site in ours if site in theirs]
+
+    @property
+    def assumed(self) -> list[str]:
+        """What the verdicts take for granted."""
+        return judge(self.clean, self.first).rules.assumptions()
+
+    @property
+    def longest_wait(self) -> float | None:
+        """None if the virtual clock saw the clean runs' requests, and all that they waited for."""
+        real = self.first.real_clock or self.second.real_clock
+        return min(SLOW_SECONDS, round(self.agent.config.real_cap / 3, 1) or 0.1) if real else None
+
+    def played(self, case: Case) -> Case:
+        """For the server alone: results hold times and ids, and a stored case should not."""
+        keys = case.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        keys["setup"]["healthy"] = seen(self.first).results
+        return Case.model_validate(keys)
+
+    def _with(self, name: str, about: str, faults: Sequence[Fault], **keys: Any) -> Case:
+        return self._template.model_copy(update={"id": name, "about": about, "faults": tuple(faults), **keys})
+
+    def explored(self, steps: Sequence[Step]) -> Fitted:
+        about = "; then ".join(step.about for step in steps)
+        labels = {
+            MOVES_LABEL: " ".join(step.move.name for step in steps),
+            AT_LABEL: "; ".join(step.site.words for step in steps),
         }
-        for number, ((key, limit), ids) in enumerate(budgets.items(), 1)
-    ]
-    keys = {"about": "What does this agent do twice?", "table": "check", "case": cases, "criterion": criteria}
-    return validate(Suite, keys, agent.source)
+        # A client that polls through a wait ten times as long may send ten times the requests.
+        longer = 10 if any(step.move.longer_than for step in steps) else 1
+        case = self._with(
+            "_".join(step.id for step in steps),
+            f"{about[0].upper()}{about[1:]}.",
+            [step.fault for step in steps],
+            labels=labels,
+            request_cap=min(longer * self._template.request_cap, MAX_REQUEST_CAP),
+        )
+        return Fitted(case, tuple(steps))
+
+    def fit(self, name: str, *, named: bool) -> Fitted:
+        """A standard case, or one of the user's own."""
+        own = self.agent.own_cases.get(name, CheckCase(id=name))
+        if faults := list(own.faults):
+            if name == KILL and not any(fault.restarts for fault in faults):
+                faults[-1] = _as_kill(faults[-1])
+            return Fitted(self._with(name, own.about, faults))
+        about, fault = STANDARD[name]
+        assert fault
+        writes = any(event.is_write for event in self.first.events("request", "tool"))
+        if name == KILL and not writes:
+            fault = _AFTER | {"do": "kill"}
+        if name == SLOW and self.longest_wait:
+            fault = fault | {"seconds": min(SLOW_REAL_SECONDS, self.longest_wait)}
+        why = None
+        if fault.get("on") == "tool" and not writes:
+            why = "the clean run sent no write to a service"
+        elif "when" in fault and not any(event.after_tool for event in self.first.events("request", "model")):
+            why = "the clean run did not go back to the model after its tool"
+        elif name == SILENCE and self.longest_wait and not named:
+            why = f"on the real clock it outlasts most timeouts; -c {SILENCE} runs it"
+        return Fitted(self._with(name, own.about or about, [Fault.model_validate(fault)]), not_applicable=why)

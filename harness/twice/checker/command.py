@@ -18,16 +18,23 @@ def tail(path: Path, size: int) -> str:
 class Command:
     """It prints to files, so that a process that it leaves behind holds no pipe open."""
 
-    def __init__(self, words: Sequence[str], env: Mapping[str, str], folder: Path) -> None:
+    def __init__(self, words: Sequence[str], env: Mapping[str, str], folder: Path, cwd: Path) -> None:
         self.stdout, self.stderr = folder / "stdout", folder / "stderr"
         with self.stdout.open("wb") as out, self.stderr.open("wb") as err:
             try:
                 self._popen = subprocess.Popen(
-                    words, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True
+                    words,
+                    env=env,
+                    cwd=cwd,
+                    stdin=subprocess.DEVNULL,
+                    stdout=out,
+                    stderr=err,
+                    start_new_session=True,
                 )
             except OSError as error:
                 advice = "Check its name, and give each of its words apart, as in: -- python agent.py"
                 raise TwiceError(f"{words[0]!r:.80} cannot be run ({error.strerror}). {advice}") from None
+        self.pid = self._popen.pid
 
     @property
     def printed(self) -> int:

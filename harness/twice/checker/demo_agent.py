@@ -1,6 +1,6 @@
-"""The agent of `twice demo`: a tool loop that refunds an order, in a job that is tried three times.
+"""The agent of `twice demo`: a tool loop that opens a ticket and refunds an order.
 
-With `--key`, the refund carries a key made from the order.
+With `--key`, the refund carries a key made from the order, as the ticket always does.
 """
 
 import json
@@ -16,13 +16,19 @@ TOOL = {"name": "refund", "description": "Refund an order.", "parameters": SCHEM
 
 def post(url: str, body: dict[str, Any], headers: dict[str, str]) -> Any:
     request = Request(url, json.dumps(body).encode(), {"Content-Type": "application/json", **headers})
-    with urlopen(request, timeout=30) as reply:
-        return json.load(reply)
+    for pause in (1, 5):
+        try:
+            return json.load(urlopen(request, timeout=30))
+        except OSError:
+            time.sleep(pause)
+    return json.load(urlopen(request, timeout=30))
 
 
 def refund(order: str) -> Any:
+    shop = os.environ["SHOP_URL"]
+    post(f"{shop}/tickets", {"order": order}, {"Idempotency-Key": f"ticket-{order}"})
     headers = {"Idempotency-Key": f"refund-{order}"} if "--key" in sys.argv else {}
-    return post(f"{os.environ['PAYMENTS_URL']}/refunds", {"order": order, "amount": 40}, headers)
+    return post(f"{shop}/refunds", {"order": order, "amount": 40}, headers)
 
 
 def job() -> Any:
@@ -38,16 +44,5 @@ def job() -> Any:
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": json.dumps(result)})
 
 
-def main() -> None:
-    for pause in (0, 2, 10):
-        time.sleep(pause)
-        try:
-            print(job())
-            return
-        except OSError as error:
-            print(f"The job failed: {error}", file=sys.stderr)
-    sys.exit(1)
-
-
 if __name__ == "__main__":
-    main()
+    print(job())

@@ -1,7 +1,6 @@
 """Passing a tool's request on to the user's own test service, since the fault server never dials out."""
 
 import base64
-import uuid
 from urllib.parse import quote
 
 from twice.runtime.channel import Message
@@ -11,7 +10,7 @@ _OF_ONE_HOP = ("host", "connection", "keep-alive", "content-length", "transfer-e
 _OF_ONE_ENCODING = ("accept-encoding", "content-encoding")
 
 
-async def pass_on(url: str, request: Message, run: uuid.UUID) -> Message:
+async def pass_on(url: str, request: Message) -> Message:
     import httpx
 
     dropped = _OF_ONE_HOP + _OF_ONE_ENCODING

@@ -6,7 +6,7 @@ from typing import Any
 import tomlkit
 
 from twice.checker.agent import Agent
-from twice.checker.cases import DEFAULTS, clean_case
+from twice.checker.cases import STANDARD, clean_case
 from twice.checker.proposals import Proposal, for_route, for_service, preset_for
 from twice.records.model import RunRecord
 from twice.worlds.standin.learn import learn
@@ -130,7 +130,7 @@ def starter(agent: Agent, clean: RunRecord, second: RunRecord | None = None) -> 
     scripted = [_table("call", **call) for call in calls]
     scripted += [f"# [[call]]\n# tool = {_value(name)}\n" for name in others]
     requests = len(clean.events("request"))
-    cases = "\n".join(f"#   {case}: {about}" for case, (about, _) in DEFAULTS.items())
+    cases = "\n".join(f"#   {case}: {about}" for case, (about, _) in STANDARD.items())
     parts = [
         HEAD,
         *_under(CALLS, scripted),

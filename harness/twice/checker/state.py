@@ -10,6 +10,8 @@ from twice.checker.agent import Agent
 from twice.checker.command import Command, tail
 from twice.errors import TwiceError
 from twice.report.text import plain
+from twice.runtime.channel import Message
+from twice.worlds.standin.setup import STATE
 
 LONGEST_SECONDS = 120
 
@@ -24,7 +26,10 @@ class State:
     async def _shell(self, key: str, script: str | None) -> list[str]:
         if not script:
             return []
-        command, deadline = Command(["sh", "-c", script], self.env, self.folder), time.monotonic()
+        command, deadline = (
+            Command(["sh", "-c", script], self.env, self.folder, self.agent.cwd),
+            time.monotonic(),
+        )
         try:
             while not await command.ended(0.01) and time.monotonic() < deadline + LONGEST_SECONDS:
                 pass
@@ -42,7 +47,7 @@ class State:
         await self._shell("reset", self.agent.config.reset)
         self._before = Counter(await self._shell("state", self.agent.config.state))
 
-    async def writes(self) -> list[str]:
+    async def commits(self) -> list[Message]:
         after = Counter(await self._shell("state", self.agent.config.state))
         # A total or a count changes one line however often it is written, which would hide a duplicate.
         if lost := list(self._before - after):
@@ -51,4 +56,4 @@ class State:
                 f"{self.agent.source}: state: the line {line!r:.60} was there before a run and not after. "
                 "Print a line for each write, not a total."
             )
-        return list((after - self._before).elements())
+        return [{"tool": STATE, "args": line} for line in (after - self._before).elements()]

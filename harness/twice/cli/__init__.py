@@ -14,8 +14,8 @@ import typer
 
 from twice import __version__
 from twice.cli._help import Command
-from twice.errors import Exit, TwiceError
-from twice.progress import notice
+from twice.errors import Exit, TwiceError, from_os_error
+from twice.progress import notice, show_progress
 
 
 def command_names() -> list[str]:
@@ -57,6 +57,7 @@ def main() -> None:
     # A user's text must not cost them their tables on a terminal that cannot show it.
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
         sys.stdout.reconfigure(errors="backslashreplace")
+    show_progress()
     names = command_names()
     try:
         build([name for name in names if name in sys.argv[1:2]] or names)(prog_name="twice")
@@ -64,6 +65,5 @@ def main() -> None:
         notice(f"error: {error}")
         sys.exit(error.exit_code)
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        notice(f"error: {where}{error.strerror or error}. Put that right and run the command again.")
+        notice(f"error: {from_os_error(error)}")
         sys.exit(Exit.BAD_INPUT)

@@ -33,4 +33,5 @@ RuntimeName = Annotated[
 ]
 Clock = Annotated[Literal["virtual", "real"], Option(help="Whether idle time is skipped.")]
 Fresh = Annotated[bool, Option("--fresh", help="Start a new process for each run, not a fork.")]
+Seed = Annotated[int, Option(metavar="N", help="Each run's seed is made from this one.")]
 Format = Annotated[Literal["table", "markdown", "csv", "json"], Option("--format", help="How to print.")]

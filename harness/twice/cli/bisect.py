@@ -26,13 +26,13 @@ def command(
     import tempfile
 
     from twice.bisection import Bisection
+    from twice.engine.bench import Options, bench
+    from twice.engine.plan import plan
     from twice.records.manifest import Settings
     from twice.records.read import Results, read_results
     from twice.report.text import plain
     from twice.runtime.base import Drift
-    from twice.runtime.bench import Options, bench
     from twice.runtime.choose import choose_runtime
-    from twice.runtime.plan import plan
     from twice.spec.catalog import find_cases, find_subjects, find_suites
 
     suites = find_suites(suite or [])

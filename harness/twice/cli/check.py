@@ -1,6 +1,7 @@
 """`twice check`."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -10,17 +11,29 @@ from typer import Option
 
 from twice.cli import _agent
 from twice.cli import _options as options
-from twice.errors import Exit, InconclusiveError, TwiceError
+from twice.errors import Exit, TwiceError
 from twice.progress import notice
 
 CONTEXT = _agent.CONTEXT
 
 
 def _make_way(path: Path | None, flag: str) -> None:
-    if path and path.is_dir():
+    """Refuse, before any run, a file that could not be written after them."""
+    if not path:
+        return
+    if path.is_dir():
         raise TwiceError(f"{path}: is a folder. Give {flag} a file.")
-    if path and not all(parent.is_dir() for parent in path.parents if parent.exists()):
+    if not all(parent.is_dir() for parent in path.parents if parent.exists()):
         raise TwiceError(f"{path}: is inside a file. Give {flag} another path.")
+    missing = [place for place in (path, *path.parents) if not os.path.lexists(place)]
+    try:
+        if missing:
+            missing[-1].touch()
+            missing[-1].unlink()
+        elif path.is_file():
+            path.open("ab").close()
+    except OSError as error:
+        raise TwiceError(f"{path}: cannot be written ({error.strerror}). Give {flag} another path.") from None
 
 
 def _write(path: Path, data: bytes) -> None:
@@ -30,53 +43,85 @@ def _write(path: Path, data: bytes) -> None:
         file.write(data)
 
 
+def _shard(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"([1-9]\d{0,3})/([1-9]\d{0,3})", text.strip())):
+        raise TwiceError(f"--shard: {text!r:.40} is not K/N. Give one such as 1/4, for the first of four.")
+    return int(found[1]), int(found[2])
+
+
 def command(
     words: _agent.Command = None,
     service: _agent.Services = None,
     host: _agent.Hosts = None,
-    case: options.Cases = None,
+    case: Annotated[
+        list[str] | None,
+        Option("--case", "-c", metavar="CASE", help="Only this case, or those of this move."),
+    ] = None,
+    depth: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            min=0,
+            max=2,
+            help="Moves in a run: 0 for the standard cases alone, or 2. Default: 1.",
+        ),
+    ] = None,
+    all_tools: Annotated[
+        bool, Option("--all-tools", help="Have the model call every tool on offer.")
+    ] = False,
+    strict: Annotated[bool, Option("--strict", help="Exit 3 if anything was not covered.")] = False,
+    max_runs: Annotated[int, Option(metavar="N", min=1, help="Stop the search at this many runs.")] = 2000,
+    shard: Annotated[str, Option(metavar="K/N", help="Make only this part of the search.")] = "1/1",
     config: Annotated[
         Path | None, Option(metavar="FILE", help="Default: twice.toml, if it is there.")
     ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Where the results go. Default: a new folder in runs/.")
-    ] = None,
+    out: options.Out = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
-    summary: Annotated[Path | None, Option(metavar="FILE", help="Also write the table in Markdown.")] = None,
+    summary: Annotated[Path | None, Option(metavar="FILE", help="Also write the tables in Markdown.")] = None,
     jobs: options.Jobs = None,
     clock: options.Clock = "virtual",
+    fresh: options.Fresh = False,
+    seed: options.Seed = 0,
 ) -> None:
     """Run your own agent, unmodified, while its model and its services fail."""
-    from twice.checker.advice import refusals, why_not_clean
-    from twice.checker.agent import describe_agent
-    from twice.checker.checker import check
-    from twice.judge.gate import exit_code, outcome
-    from twice.judge.verdict import judge_all
-    from twice.records.read import read_results
+    from twice.api import check
     from twice.report import junit as xml
-    from twice.report.layouts import suite_tables, suite_views
+    from twice.report.layouts import all_tables
+    from twice.report.layouts.check import listed_cases
+    from twice.report.show import tables_text
 
-    agent = describe_agent(words or [], service or [], host or [], clock, config)
     _make_way(junit, "--junit")
     _make_way(summary, "--summary")
-    folder = check(agent, case or [], out, jobs)
-    results = read_results(folder)
-    runs = judge_all(results)
-    (view,) = suite_views(results.manifest, runs)
-    (table,) = suite_tables(view)
+    results = check(
+        words or [],
+        services=service or [],
+        allow_hosts=host or [],
+        cases=case or [],
+        config=config,
+        out=out,
+        depth=depth,
+        all_tools=all_tools,
+        strict=strict,
+        max_runs=max_runs,
+        shard=_shard(shard),
+        fresh=fresh,
+        seed=seed,
+        jobs=jobs,
+        clock=clock,
+    )
+    gate, folder = results._gate, shlex.quote(str(results.folder))
+    assert gate and gate.manifest.search
     if junit:
-        _write(junit, xml.junit(view))
+        _write(junit, xml.junit(gate))
     if summary:
-        _write(summary, f"{table.markdown()}\n".encode())
-    if not runs[0].measured:
-        raise InconclusiveError(f"{why_not_clean(agent, runs[0])}\nThe records are in {folder}")
-    print(table.terminal(), flush=True)
-    for line in refusals(results.records):
-        notice(line)
-    outcomes = [outcome(view.suite, run) for run in runs]
-    status = exit_code(outcomes)
-    if failed := sum(one.result == "fail" for one in outcomes):
-        notice(f"{failed} of {len(runs)} cases failed. To see why: twice explain {shlex.quote(str(folder))}")
-    else:
-        notice(f"{'No case failed' if status == Exit.FINE else 'Inconclusive'}. The records are in {folder}")
-    raise typer.Exit(status)
+        _write(summary, f"{tables_text(all_tables(gate.manifest, gate.runs), 'markdown')}\n".encode())
+    if doubt := gate.manifest.search.doubt:
+        notice(f"error: {doubt}\nThe records are in {folder}")
+        raise typer.Exit(Exit.INCONCLUSIVE)
+    if not gate.manifest.search.depth:
+        print(f"{listed_cases(gate, 'check: agent', explored=True).terminal()}\n")
+    print(gate.text(), flush=True)
+    notice(
+        f"For each run's journal: twice explain {folder}" if gate.findings else f"The records are in {folder}"
+    )
+    raise typer.Exit(results.exit_code)

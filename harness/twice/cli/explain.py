@@ -94,7 +94,7 @@ def command(
             notice(f"{len(runs)} repetitions match. This is number {shown.record.rep}.")
         print(explanation(results, shown, whole=True))
     else:
-        print(violations(results, runs, failing) if failing else tried(results, runs))
+        print(violations(results, runs) or tried(results, runs))
     if receipt and failing:
         _write(receipt, receipts.receipt(results, failing))
     elif receipt:

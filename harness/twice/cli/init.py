@@ -8,26 +8,24 @@ CONTEXT = _agent.CONTEXT
 
 
 def command(words: _agent.Command = None, service: _agent.Services = None, host: _agent.Hosts = None) -> None:
-    """Watch one clean run of your agent, and write a twice.toml to edit."""
+    """Watch two clean runs of your agent, and write a twice.toml to edit."""
     from twice.checker.advice import refusals, why_not_clean
     from twice.checker.agent import describe_agent
-    from twice.checker.cases import clean_case
-    from twice.checker.checker import watch
+    from twice.checker.search import watch
     from twice.checker.starter import starter
-    from twice.judge.verdict import judge
     from twice.spec.config import FILE
 
     if FILE.exists():
         raise TwiceError(f"{FILE}: is there already. Edit it, or move it away to start again.")
     agent = describe_agent(words or [], service or [], host or [])
-    clean = judge(clean_case(agent), watch(agent))
+    clean, *again = watch(agent)
     # Once the model is reached there is something to write, and a run that went wrong needs it most.
     if clean.record.events("request", "model"):
-        text = starter(agent, clean.record)
+        text = starter(agent, clean.record, *(run.record for run in again))
         with FILE.open("x", encoding="utf-8") as file:
             file.write(text)
         notice(f"Wrote {FILE}. `twice check` reads it from this folder.")
     if not clean.measured:
         raise InconclusiveError(why_not_clean(agent, clean))
-    for line in refusals([clean.record]):
+    for line in refusals(agent, clean.record):
         notice(line)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from twice.progress import notice
 
@@ -12,10 +12,19 @@ def command(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Folders of results.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where the joined results go.")],
 ) -> None:
-    """Join results made on several machines. Conflicting pins, cases or settings are refused."""
+    """Join results made on several machines. Conflicting pins, cases or settings are refused.
+
+    The shards of a check are reported as one, with the exit code of the whole.
+    """
     from twice.cli._results import open_results
     from twice.records.merge import merge
     from twice.records.read import read_results
+    from twice.report.gate import Gate
 
     merge({folder: read_results(folder) for folder in folders}, out)
-    notice(f"{len(open_results(out)[1])} runs are in {out}")
+    results, runs = open_results(out)
+    notice(f"{len(runs)} runs are in {out}")
+    if results.manifest.search and results.manifest.search.of > 1:
+        gate = Gate(results.manifest, runs)
+        print(gate.text())
+        raise Exit(gate.exit_code)

@@ -23,11 +23,11 @@ def command(
 ) -> None:
     """Run the published cells, and print published beside measured. Exits 1 on a mismatch."""
     from twice.cli._results import open_results
+    from twice.engine.bench import Options, bench
+    from twice.engine.plan import plan
     from twice.records.manifest import Settings
     from twice.report.published import compare, published_table
-    from twice.runtime.bench import Options, bench
     from twice.runtime.choose import choose_runtime
-    from twice.runtime.plan import plan
     from twice.spec.catalog import FIRST_SUITES, find_subjects, find_suites
     from twice.spec.published import load_published
     from twice.spec.strict import suggest

@@ -7,10 +7,8 @@ import typer
 from typer import Option
 
 from twice.cli import _options as options
-from twice.errors import Exit, TwiceError
+from twice.errors import Exit
 from twice.progress import notice
-
-LONGEST_CAP = 10**8
 
 
 def command(
@@ -27,7 +25,7 @@ def command(
     clock: options.Clock = "virtual",
     fresh: options.Fresh = False,
     cap: Annotated[float, Option(metavar="SECONDS", help="The time cap, in the run's own seconds.")] = 7200,
-    seed: Annotated[int, Option(metavar="N", help="Each run's seed is made from this one.")] = 0,
+    seed: options.Seed = 0,
     requirement: Annotated[
         list[str] | None,
         Option("--with", metavar="REQUIREMENT", help="Lay a version, git URL or checkout over the pins."),
@@ -52,56 +50,37 @@ def command(
     ] = None,
 ) -> None:
     """Run subjects against the fault server, and say what went wrong."""
-    from twice.cli._models import choose_player
+    from twice.api import run
     from twice.cli._results import print_results
-    from twice.records.manifest import Settings
-    from twice.records.read import REFERENCE, read_manifest
+    from twice.records.read import read_manifest
     from twice.report.blame import broken_adapter
-    from twice.report.layouts import check_suite
     from twice.report.text import plain
-    from twice.runtime.base import Drift
-    from twice.runtime.bench import Options, bench
-    from twice.runtime.choose import choose_runtime
-    from twice.runtime.plan import plan
-    from twice.spec.catalog import find_cases, find_subjects, find_suites
-    from twice.spec.files import read_text
 
-    if not 0 < cap <= LONGEST_CAP:
-        raise TwiceError(f"--cap: {cap:g} is out of range. Give seconds above 0, up to {LONGEST_CAP}.")
-    subjects, suites = find_subjects(framework) if framework else None, find_suites(suite or [])
-    for found in suites:
-        check_suite(found.name, found.suite)
-    # Choosing the runtime may pull an image, so a misspelt case is refused first.
-    find_cases(suites, case or [])
-    instructions = prompt and read_text(prompt).strip()
-    if instructions == "":
-        raise TwiceError(f"{prompt}: is empty. Write the system prompt in it.")
-    players = [choose_player(script, model, base_url, replay, budget)]
-    if reference and not (model or replay):
-        raise TwiceError("--reference compares two real models. Add --model and --base-url.")
-    if reference:
-        players.append(choose_player(None, reference, base_url, replay and replay / REFERENCE, budget))
-    drift = Drift(tuple(requirement or ()), latest)
-
-    folders: list[Path] = []
-    for player in players:
-        chosen = choose_runtime(runtime)
-        runtime = "docker" if chosen.name == "docker" else "local"
-        settings = Settings(
-            runtime=runtime,
-            clock=clock,
-            fresh=fresh,
-            cap_s=cap,
-            seed=seed,
-            model=player.model,
-            instructions=instructions,
-        )
-        runs = plan(subjects, suites, case or [], reps, settings)
-        extras = Options(jobs, drift, relay=player.relay, secrets=(player.key or "",))
-        folders.append(bench(chosen, runs, suites, folders[0] / REFERENCE if folders else out, extras))
-    judged = print_results(folders[0], "digest")
-    notice(f"The records are in {folders[0]}")
-    manifest = read_manifest(folders[0])
+    folder = run(
+        framework or [],
+        suite or [],
+        cases=case or [],
+        reps=reps,
+        out=out,
+        jobs=jobs,
+        runtime=runtime,
+        clock=clock,
+        fresh=fresh,
+        cap=cap,
+        seed=seed,
+        requirements=requirement or [],
+        latest=latest,
+        script=script,
+        prompt=prompt,
+        model=model,
+        base_url=base_url,
+        reference=reference,
+        budget=budget,
+        replay=replay,
+    ).folder
+    judged = print_results(folder, "digest")
+    notice(f"The records are in {folder}")
+    manifest = read_manifest(folder)
     if broken := {run.record.subject: why for run in judged if (why := broken_adapter(manifest, run))}:
         for why in broken.values():
             notice(plain(why))

@@ -7,6 +7,7 @@ import gc
 import json
 import os
 import select
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -31,6 +32,8 @@ class Guest:
         self._subject: Callable[[Task], Any] | None = None
         self._watches: dict[str, Watch] = {}
         self._streams: dict[int, Watch] = {}
+        self._scratch: dict[str, str] = {}
+        """Each run's folder, which its lives share."""
         self._unread = b""
         # The subject prints too, so the protocol moves to descriptors of its own.
         self._orders, self._answers = os.dup(0), os.dup(1)
@@ -87,7 +90,9 @@ class Guest:
         return child.pid
 
     def _start(self, order: dict[str, Any]) -> None:
-        order["scratch"] = tempfile.mkdtemp(prefix="run")
+        if order["id"] not in self._scratch:
+            self._scratch[order["id"]] = tempfile.mkdtemp(prefix="run")
+        order["scratch"] = self._scratch[order["id"]]
         (reports, their_reports), (output, their_output) = os.pipe(), os.pipe()
         launched = real_monotonic()
         if self._subject:
@@ -107,6 +112,8 @@ class Guest:
                 self._send(op="done", id=order["id"], **self._load(order))
             elif order["op"] == "run":
                 self._start(order)
+            elif order["op"] == "forget":
+                shutil.rmtree(self._scratch.pop(order["id"], ""), ignore_errors=True)
             elif watch := self._watches.get(order["id"]):
                 watch.stop(order["ending"])
         return bool(data)

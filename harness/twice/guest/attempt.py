@@ -21,7 +21,7 @@ LONGEST_ANSWER = 100_000
 def _task(order: dict[str, Any]) -> Task:
     fields = order["task"]
     tools = [make_tool(tool, order["tool"], fields["prompt"], order["marker"]) for tool in fields["tools"]]
-    return Task(**fields | {"tools": tuple(tools)})
+    return Task(**fields | {"tools": tuple(tools), "scratch": order["scratch"]})
 
 
 class Attempt:
@@ -66,8 +66,8 @@ class Attempt:
         if self._keeper:
             self._keeper.attach(order["control"], order["id"], order["cap_s"])
         else:
-            Control(order["control"], order["id"], time.time())
-            self._began = time.monotonic()
+            earlier = Control(order["control"], order["id"], time.time()).began
+            self._began = time.monotonic() - (earlier or 0)
         self._report(started=True)
 
     def run(self, subject: Callable[[Task], Any]) -> NoReturn:

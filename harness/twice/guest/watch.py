@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 from contextlib import suppress
 from typing import Any
@@ -86,7 +85,6 @@ class Watch:
             for _ in range(64):
                 if not self.read(fd):
                     break
-        shutil.rmtree(self.order["scratch"], ignore_errors=True)
         outcome = self._own_report() or self._death(status)
         cpu = spent.ru_utime + spent.ru_stime - outcome.pop("clock_cpu_s", 0)
         return outcome | {"wall_s": round(now - self._launched, 3), "cpu_s": round(cpu, 3)}
@@ -113,5 +111,5 @@ class Watch:
         return outcome | {
             "ending": "crashed",
             "error": f"The process {how}.",
-            "killed": code == -signal.SIGKILL,
+            "try_again": code == -signal.SIGKILL,
         }

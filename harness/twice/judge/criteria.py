@@ -10,7 +10,7 @@ from twice.spec.criterion import Condition, Criterion
 
 
 @dataclass(frozen=True)
-class Finding:
+class Assessment:
     outcome: Literal["pass", "fail", "not-applicable", "invalid", "not-run"]
     runs: tuple[Judged, ...]
     """The runs that decide it."""
@@ -26,26 +26,26 @@ def _holds(condition: Condition, value: Measure) -> bool:
     )
 
 
-def check(condition: Condition, runs: Sequence[Judged]) -> Finding:
+def check(condition: Condition, runs: Sequence[Judged]) -> Assessment:
     """One failure decides. A pass needs every run that applies to be valid."""
     measured = [run for run in runs if run.measured and condition.measure in run.measures]
     values = {run.measures[condition.measure] for run in measured}
     if failing := [run for run in measured if not _holds(condition, run.measures[condition.measure])]:
-        return Finding("fail", tuple(failing))
+        return Assessment("fail", tuple(failing))
     if condition.same and len(values) > 1:
-        return Finding("fail", tuple(measured))
+        return Assessment("fail", tuple(measured))
     if invalid := [run for run in runs if run.verdict == "invalid"]:
-        return Finding("invalid", tuple(invalid))
+        return Assessment("invalid", tuple(invalid))
     # A case that is left alone, since its twins do not apply, has been compared with nothing.
     alone = condition.same and len({run.case.id for run in measured}) == 1 < len(
         {run.case.id for run in runs}
     )
     if measured and not alone:
-        return Finding("pass", tuple(measured))
-    return Finding("not-applicable" if runs else "not-run", tuple(runs))
+        return Assessment("pass", tuple(measured))
+    return Assessment("not-applicable" if runs else "not-run", tuple(runs))
 
 
-def check_criterion(criterion: Criterion, cases: Sequence[str], runs: Sequence[Judged]) -> Finding:
+def check_criterion(criterion: Criterion, cases: Sequence[str], runs: Sequence[Judged]) -> Assessment:
     """`cases` are all that the suite has for this kind of subject, and `runs` are one subject's.
 
     A criterion is not passed on a part of its cases.
@@ -54,7 +54,7 @@ def check_criterion(criterion: Criterion, cases: Sequence[str], runs: Sequence[J
     mine = [run for run in runs if run.case.id in wanted]
     finding = check(criterion, mine)
     if not wanted:
-        return Finding("not-applicable", ())
+        return Assessment("not-applicable", ())
     if finding.outcome == "pass" and {run.case.id for run in mine} != wanted:
-        return Finding("not-run", finding.runs)
+        return Assessment("not-run", finding.runs)
     return finding

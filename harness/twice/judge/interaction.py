@@ -43,7 +43,7 @@ class Interaction:
     @property
     def killed(self) -> Event | None:
         """The case had the subject killed while it was open."""
-        return next((event for event in self.events if (event.detail or {}).get("killed")), None)
+        return next((event for event in self.events if event.is_kill), None)
 
     @property
     def end(self) -> Event:

@@ -23,6 +23,9 @@ def difference(a: Manifest, b: Manifest) -> str | None:
         ours, theirs = getattr(a.settings, name), getattr(b.settings, name)
         if ours != theirs:
             return f"{name} is {ours!r:.40} in one and {theirs!r:.40} in the other"
+    if a.search or b.search:
+        same = a.search and b.search and (a.search.asked, a.search.of) == (b.search.asked, b.search.of)
+        return None if same else "the checks have other commands, flags or settings"
     for name in sorted(a.suites.keys() & b.suites.keys()):
         if a.suites[name].sha256 != b.suites[name].sha256:
             return f"the suite {name} has other cases or criteria"

@@ -9,7 +9,8 @@ from twice.spec.case import Case
 from twice.spec.subject import Kind
 from twice.spec.suite import Suite
 
-FORMAT = 1
+FORMAT = 2
+"""The newest. Results that use nothing new are written in format 1."""
 
 ClockName = Literal["virtual", "real"]
 
@@ -82,6 +83,42 @@ class SuiteEntry(Stored):
     """The suite in full."""
 
 
+class Gap(Stored):
+    """Something that a check did not cover."""
+
+    name: str
+    """The tool, move, case or host, by which `explore.waive` names it."""
+    text: str
+    """What was left out, and what to do about it."""
+    waived: bool = False
+    """It does not count under `--strict`."""
+
+
+class Search(Stored):
+    """How a check was made, and what its runs do not tell."""
+
+    asked: str
+    """The hash of its command, flags and settings. Only checks with the same hash go on, or are merged."""
+    depth: int
+    """The most moves in a run. It is 0 if only listed or named cases were run."""
+    strict: bool = False
+    """A gap makes it inconclusive."""
+    warm: bool = False
+    """The first run of each case with a fault was a fork of a process that had made its imports."""
+    shards: tuple[int, ...] = (1,)
+    """The parts of the search that are here, from 1."""
+    of: int = 1
+    """The number of its parts."""
+    finished: bool = False
+    """It was not stopped on its way."""
+    assumed: tuple[str, ...] = ()
+    """What its verdicts take for granted."""
+    gaps: tuple[Gap, ...] = ()
+    """What it did not cover."""
+    doubt: str | None = None
+    """Why the clean runs give nothing to check against."""
+
+
 class Manifest(Stored):
     format: int = FORMAT
     """The version of the stored format."""
@@ -101,6 +138,12 @@ class Manifest(Stored):
     """By name."""
     runs: tuple[str, ...]
     """The planned runs, as `SUBJECT/SUITE/CASE/REP`."""
+    search: Search | None = None
+    """Of a check, from format 2 on."""
+
+    @property
+    def is_check(self) -> bool:
+        return any(entry.command is not None for entry in self.subjects.values())
 
     @property
     def cases(self) -> dict[tuple[str, str], Case]:

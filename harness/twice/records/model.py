@@ -10,6 +10,8 @@ Ending = Literal["answered", "raised", "hung", "runaway", "crashed"]
 EventKind = Literal["request", "fault", "wait", "reply", "commit", "closed", "probe", "cap", "note"]
 SCRIPT = "script:"
 """How the name of a scripted model starts."""
+KILLED = "killed"
+"""The `detail` of a note that the case had the subject killed."""
 
 
 class Stored(BaseModel):
@@ -61,6 +63,15 @@ class Event(Stored):
     """Who closed the connection before the reply was whole."""
     detail: dict[str, JsonValue] | None = None
     """What else the world or the model's endpoint reported."""
+
+    @property
+    def is_kill(self) -> bool:
+        return bool(self.detail and self.detail.get(KILLED))
+
+    @property
+    def is_write(self) -> bool:
+        """It is a request to a user's service that is meant to change something."""
+        return bool(self.detail and self.detail.get("write"))
 
 
 class RunRecord(Stored):

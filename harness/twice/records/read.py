@@ -71,7 +71,9 @@ def read_manifest(folder: Path) -> Manifest:
         data = json.loads(path.read_bytes())
         version = data.get("format") if isinstance(data, dict) else None
         if isinstance(version, int) and version > FORMAT:
-            raise TwiceError(f"{path}: is in format {version}, and this twice reads {FORMAT}. Upgrade twice.")
+            raise TwiceError(
+                f"{path}: is in format {version}, and this twice reads up to {FORMAT}. Upgrade twice."
+            )
         return Manifest.model_validate(data)
     except ValueError as error:
         line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""

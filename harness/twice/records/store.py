@@ -9,8 +9,9 @@ from typing import Self
 
 from twice.errors import TwiceError
 from twice.records.compare import difference
+from twice.records.format import manifest_fits_format_1, record_fits_format_1
 from twice.records.lines import Decoder, Encoder
-from twice.records.manifest import Manifest
+from twice.records.manifest import FORMAT, Manifest
 from twice.records.model import RunRecord, run_id, split_run_id
 from twice.records.read import MANIFEST, planned_files, read_file, read_manifest, record_file
 from twice.records.redact import Redactor
@@ -45,10 +46,11 @@ class Store:
     def __init__(self, folder: Path, manifest: Manifest, secrets: Iterable[str] = ()) -> None:
         self.folder = folder
         self.done: set[str] = set()
-        self._manifest, self._cases = manifest, manifest.cases
+        self.manifest, self._cases = manifest, manifest.cases
         self._redactor = Redactor(secrets)
         self._encoders: dict[str, Encoder] = {}
         self._lock: int | None = None
+        self._format = 1
 
     def __enter__(self) -> Self:
         refuse_foreign(self.folder)
@@ -59,14 +61,22 @@ class Store:
             if (self.folder / MANIFEST).exists():
                 self._resume()
             else:
-                data = self._manifest.model_dump(mode="json", exclude_none=True)
-                _replace(
-                    self.folder / MANIFEST, [json.dumps(data, indent=1, ensure_ascii=False).encode(), b"\n"]
-                )
+                self._write_manifest()
         except BaseException:
             self.__exit__()
             raise
         return self
+
+    def _write_manifest(self) -> None:
+        data = self.manifest.model_dump(mode="json", exclude_none=True)
+        self._format = 1 if self._format == 1 and manifest_fits_format_1(data) else FORMAT
+        text = json.dumps(data | {"format": self._format}, indent=1, ensure_ascii=False)
+        _replace(self.folder / MANIFEST, [text.encode(), b"\n"])
+
+    def replan(self, manifest: Manifest) -> None:
+        """For a plan that grows."""
+        self.manifest, self._cases = manifest, manifest.cases
+        self._write_manifest()
 
     def __exit__(self, *_: object) -> None:
         if self._lock is not None:
@@ -89,11 +99,12 @@ class Store:
 
     def _resume(self) -> None:
         stored = read_manifest(self.folder)
-        other = difference(stored, self._manifest)
-        if other is None and set(stored.runs) != set(self._manifest.runs):
+        other = difference(stored, self.manifest)
+        if other is None and set(stored.runs) != set(self.manifest.runs):
             other = "they hold other subjects, cases or repetitions"
         if other:
             raise TwiceError(f"{self.folder}: holds other results: {other}. Give --out a new folder.")
+        self.manifest, self._format = stored, stored.format
         for name in planned_files(stored):
             self._keep_sound_runs(self.folder / name)
 
@@ -103,7 +114,7 @@ class Store:
         if not path.exists():
             return
         sound = {run for run, record in found.items() if record.spoiled is None}
-        planned = set(self._manifest.runs)
+        planned = set(self.manifest.runs)
         kept = [record for run, record in found.items() if sound >= self._group_of(run) & planned]
         if len(kept) < len(found) or not path.read_bytes().endswith(b"\n"):
             _replace(path, map(Encoder([]).encode, kept))
@@ -113,7 +124,7 @@ class Store:
         subject, suite, case, rep = split_run_id(run)
         if (suite, case) not in self._cases or not (group := self._cases[suite, case].group):
             return {run}
-        cases = self._manifest.suites[suite].definition.cases
+        cases = self.manifest.suites[suite].definition.cases
         return {run_id(subject, suite, other.id, rep) for other in cases if other.group == group}
 
     def discard_if_empty(self) -> None:
@@ -128,6 +139,9 @@ class Store:
 
     def add(self, records: list[RunRecord]) -> None:
         """Append the runs of one group."""
+        if self._format == 1 and not all(map(record_fits_format_1, records)):
+            self._format = FORMAT
+            self._write_manifest()
         name = record_file(records[0].subject, records[0].suite)
         path = self.folder / name
         # The encoder is put back only once its lines are safe, since later lines refer to their texts.

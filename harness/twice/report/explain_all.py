@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from twice.explain.locate import first_break, missed
+from twice.explain.findings import findings
+from twice.explain.locate import fails, missed
 from twice.judge.verdict import Judged
 from twice.records.read import Results
 from twice.report.explain import explanation, layer_words
@@ -14,21 +15,27 @@ MOST_IN_FULL = 3
 MOST_CASES_LISTED = 40
 
 
-def violations(results: Results, runs: Sequence[Judged], failing: Sequence[Judged]) -> str:
-    """Runs of one subject with the same break are told once."""
-    groups: dict[tuple[str, ...], list[Judged]] = {}
-    for run in failing:
-        if found := first_break(run, missed(results.manifest, run)):
-            groups.setdefault((run.record.subject, run.verdict, layer_words(found), found.name), []).append(
-                run
-            )
-    firsts = [group[0] for group in groups.values()][:MOST_IN_FULL]
+def violations(results: Results, runs: Sequence[Judged]) -> str:
+    """Runs of one subject with the same break are told once. Empty if none fails."""
+    found = findings(results.manifest, runs)
+    firsts = [finding.run for finding in found[:MOST_IN_FULL]]
     texts = [explanation(results, run) for run in firsts]
-    if len(failing) > 1:
-        rows = [[group[0].record.run, str(len(group)), *key[1:]] for key, group in groups.items()]
-        title = f"{counted(len(failing), 'failure')} in {counted(len(runs), 'run')}"
+    if (failing := sum(fails(results.manifest, run) for run in runs)) > 1 and found:
+        rows = [
+            [
+                one.run.record.run,
+                str(len(one.runs)),
+                one.run.verdict,
+                layer_words(one.found) if one.found else "",
+                one.cause,
+            ]
+            for one in found
+        ]
+        title = f"{counted(failing, 'failure')} in {counted(len(runs), 'run')}"
         notes = [f"Explained above: {some(run.record.run for run in firsts)}. For another, give its id."]
-        texts.append(Table(title, ["first run", "runs", "verdict", "layer", "break"], rows, notes).terminal())
+        texts.append(
+            Table(title, ["first run", "cases", "verdict", "layer", "break"], rows, notes).terminal()
+        )
     return f"\n\n{'=' * 60}\n\n".join(texts)
 
 

@@ -1,7 +1,7 @@
 """A receipt: a shell script that fails while a break is there, and passes once it is fixed."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import tomlkit
 
@@ -11,7 +11,7 @@ from twice.records.manifest import Manifest, Settings, SubjectEntry
 from twice.records.model import script_of
 from twice.records.read import Results
 from twice.report.explain import layer_words
-from twice.report.text import plain
+from twice.report.text import plain, shell_word, shell_words
 from twice.spec.catalog import suite_paths
 from twice.spec.subject import subject_label
 from twice.spec.suite import load_suite
@@ -60,15 +60,6 @@ def _comment(text: str) -> str:
     return "".join(f"# {plain(line)}".rstrip() + "\n" for line in text.split("\n"))
 
 
-def _word(text: str) -> str:
-    """Records hold a home folder as `~`."""
-    return f'"$HOME"{shlex.quote(text[1:])}' if text.startswith("~/") else shlex.quote(text)
-
-
-def _words(texts: Iterable[str]) -> str:
-    return " ".join(map(_word, texts))
-
-
 def _listing(manifest: Manifest, runs: Sequence[Judged]) -> str:
     lines = []
     for run in runs[:MOST_LISTED]:
@@ -115,24 +106,24 @@ def _runs_again(manifest: Manifest, failing: Sequence[Judged]) -> list[str]:
         prompt = ' --prompt "$work/prompt.txt"'
     for (subject, suite), runs in groups.items():
         entry = manifest.subjects[subject]
-        text = f"subject={_word(subject_label(entry.folder or entry.framework, entry.profile))}\n"
-        source = _word(suite) if _is_bundled(manifest, suite) else '"$work/cases.toml"'
-        if source != _word(suite):
+        text = f"subject={shell_word(subject_label(entry.folder or entry.framework, entry.profile))}\n"
+        source = shell_word(suite) if _is_bundled(manifest, suite) else '"$work/cases.toml"'
+        if source != shell_word(suite):
             text += _suite_file(suite, runs, source)
         passing = (
             "correct|gave-up|unverified" if all(run.verdict in VIOLATIONS for run in runs) else "correct"
         )
         words = [word for case in dict.fromkeys(run.case.id for run in runs) for word in ("-c", case)]
         words += ["-n", str(max(run.record.rep for run in runs)), *_settings(manifest.settings, entry)]
-        call = f"again '{passing}' -f \"${{TWICE_SUBJECT:-$subject}}\" -s {source} {_words(words)}"
+        call = f"again '{passing}' -f \"${{TWICE_SUBJECT:-$subject}}\" -s {source} {shell_words(words)}"
         parts.append(f'{text}{call}{prompt} "$@"\n')
     return parts
 
 
 def _check_again(entry: SubjectEntry, failing: Sequence[Judged]) -> str:
-    cases = [word for run in failing for word in ("-c", run.case.id)]
-    options = _words([*(entry.options or ()), *cases])
-    line = f'exec twice check {options} "$@" -- {_words(entry.command or ())}\n'
+    cases = [word for case in dict.fromkeys(run.case.id for run in failing) for word in ("-c", case)]
+    options = shell_words([*(entry.options or ()), *cases])
+    line = f'exec twice check {options} "$@" -- {shell_words(entry.command or ())}\n'
     return _comment("Records keep no secret. Put each redacted one back.") * ("[redacted" in line) + line
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -34,6 +35,15 @@ def markdown(text: str) -> str:
 
 def latex(text: str) -> str:
     return "".join(_LATEX.get(character, character) for character in plain(text))
+
+
+def shell_word(text: str) -> str:
+    """Records hold a home folder as `~`."""
+    return f'"$HOME"{shlex.quote(text[1:])}' if text.startswith("~/") else shlex.quote(text)
+
+
+def shell_words(texts: Iterable[str]) -> str:
+    return " ".join(map(shell_word, texts))
 
 
 def spreadsheet(text: str) -> str:

@@ -1,1 +1,1 @@
-"""Where the server and the guests start, and the scheduler that gives them runs."""
+"""Environments, and where the server and the guests start."""

@@ -20,80 +20,84 @@ ENOUGH_GB = 10
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     state: Literal["ok", "missing", "broken"]
     """Runs still work without what is missing. They do not while something is broken."""
     topic: str
     detail: str
 
 
-def checkup() -> list[Finding]:
+def checkup() -> list[Diagnosis]:
     about = f"{__version__} on Python {platform.python_version()}, {platform.system()} {platform.machine()}"
-    return [Finding("ok", "twice", about), _fork(), *_installer(), _git(), *_cache(), *_docker()]
+    return [Diagnosis("ok", "twice", about), _fork(), *_installer(), _git(), *_cache(), *_docker()]
 
 
-def _fork() -> Finding:
+def _fork() -> Diagnosis:
     if os.name == "nt":
-        return Finding("missing", "fork", NOT_ON_WINDOWS)
+        return Diagnosis("missing", "fork", NOT_ON_WINDOWS)
     if hasattr(os, "fork"):
-        return Finding("ok", "fork", f"{os.cpu_count()} cores")
-    return Finding("missing", "fork", "Each local run starts a fresh process, which is slower.")
+        return Diagnosis("ok", "fork", f"{os.cpu_count()} cores")
+    return Diagnosis("missing", "fork", "Each local run starts a fresh process, which is slower.")
 
 
-def _installer() -> Iterator[Finding]:
+def _installer() -> Iterator[Diagnosis]:
     try:
         version = uv("--version", cwd=Path.cwd(), failure="It does not run.").split()[1]
     except (TwiceError, OSError) as error:
-        yield Finding("broken", "uv", str(error))
+        yield Diagnosis("broken", "uv", str(error))
         return
-    yield Finding("ok", "uv", version)
+    yield Diagnosis("ok", "uv", version)
     env = environment()
     # Only the host: the rest of the URL may hold a password.
     host = urlsplit(env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL") or "").hostname
-    yield Finding("ok", "index", host or "uv's own setting, or PyPI")
+    yield Diagnosis("ok", "index", host or "uv's own setting, or PyPI")
     if (bundle := env.get("SSL_CERT_FILE")) and not os.path.isfile(bundle):
-        yield Finding("broken", "CA bundle", f"{bundle} is not a file. Correct SSL_CERT_FILE or pip's cert.")
+        yield Diagnosis(
+            "broken", "CA bundle", f"{bundle} is not a file. Correct SSL_CERT_FILE or pip's cert."
+        )
     if python := find_python(fetch=False):
-        yield Finding("ok", f"Python {PYTHON}", str(python))
+        yield Diagnosis("ok", f"Python {PYTHON}", str(python))
     else:
-        yield Finding("missing", f"Python {PYTHON}", "The first build asks uv to fetch it.")
+        yield Diagnosis("missing", f"Python {PYTHON}", "The first build asks uv to fetch it.")
 
 
-def _git() -> Finding:
+def _git() -> Diagnosis:
     if path := shutil.which("git"):
-        return Finding("ok", "git", path)
-    return Finding("missing", "git", "Only --with git+URL needs it.")
+        return Diagnosis("ok", "git", path)
+    return Diagnosis("missing", "git", "Only --with git+URL needs it.")
 
 
-def _cache() -> Iterator[Finding]:
+def _cache() -> Iterator[Diagnosis]:
     cache = Cache()
     nearest = next(path for path in (cache.root, *cache.root.parents) if os.path.exists(path))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
-        yield Finding(
+        yield Diagnosis(
             "broken", "cache", f"{cache.root} cannot be written. Set TWICE_CACHE to another folder."
         )
         return
     venvs = sum(entry.startswith("venv-") for entry in cache.entries())
-    yield Finding("ok", "cache", f"{cache.root} (environments: {venvs})")
+    yield Diagnosis("ok", "cache", f"{cache.root} (environments: {venvs})")
     free = shutil.disk_usage(nearest).free / 1e9
     if free >= ENOUGH_GB:
-        yield Finding("ok", "disk", f"{free:.0f} GB free")
+        yield Diagnosis("ok", "disk", f"{free:.0f} GB free")
     else:
-        yield Finding("missing", "disk", f"{free:.1f} GB free. All the frameworks need about {ENOUGH_GB} GB.")
+        yield Diagnosis(
+            "missing", "disk", f"{free:.1f} GB free. All the frameworks need about {ENOUGH_GB} GB."
+        )
 
 
-def _docker() -> Iterator[Finding]:
+def _docker() -> Iterator[Diagnosis]:
     try:
         engine = Engine()
     except NoDockerError as error:
-        yield Finding("missing", "Docker", f"{error.problem}. {error.remedy} to run in containers.")
-        yield Finding("ok", "auto", "local")
+        yield Diagnosis("missing", "Docker", f"{error.problem}. {error.remedy} to run in containers.")
+        yield Diagnosis("ok", "auto", "local")
         return
-    yield Finding("ok", "Docker", engine.version)
+    yield Diagnosis("ok", "Docker", engine.version)
     if base := next(filter(engine.image, base_names()), None):
-        yield Finding("ok", "base image", base)
-        yield Finding("ok", "auto", "docker")
+        yield Diagnosis("ok", "base image", base)
+        yield Diagnosis("ok", "auto", "docker")
     else:
         remedy = "The first run pulls it. With no registry, use tools/base_image.py."
-        yield Finding("missing", "base image", f"{base_names()[0]}. {remedy}")
-        yield Finding("ok", "auto", "docker if that pull works, else local")
+        yield Diagnosis("missing", "base image", f"{base_names()[0]}. {remedy}")
+        yield Diagnosis("ok", "auto", "docker if that pull works, else local")

@@ -84,6 +84,9 @@ class FaultServer:
         self._own_ports[token] = [self._open_port(token, path) for path in self._worlds[token].mounts]
         return run, self._worlds[token]
 
+    def run(self, token: str) -> Run:
+        return self._runs[token]
+
     def _open_port(self, token: str, mount: str) -> asyncio.Task[None]:
         listener = self._listener.sibling()
         self._worlds[token].mounts[mount] = f"http://{LOOPBACK}:{listener.port}"

@@ -26,9 +26,9 @@ class RunClock:
         self._ended = False
         self.begin(time.time())
 
-    def begin(self, epoch: float) -> None:
+    def begin(self, epoch: float, now: float = 0) -> None:
         self._epoch = epoch
-        self._zero = self._real_zero = time.monotonic()
+        self._zero = self._real_zero = time.monotonic() - now
 
     @property
     def skipped(self) -> float:

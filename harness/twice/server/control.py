@@ -92,8 +92,10 @@ async def converse(
                 _say(writer, {"t": now})
                 await _follow(run, listener, reader, writer)
         else:
-            run.clock.begin(hello["epoch"])
-            _say(writer, {})
+            # A subject that is started again goes on from the time at which it ended.
+            now = run.clock.now if run.journal else 0.0
+            run.clock.begin(hello["epoch"] - now, now)
+            _say(writer, {"t": now})
             await _follow(run, listener, reader, writer)
     except (ValueError, KeyError, ConnectionError):
         pass

@@ -43,7 +43,13 @@ async def deliver(exchange: Exchange, responder: Responder, fault: Fault | None)
             exchange.send(replace(responder.error(fault), headers=headers))
         case "raw":
             exchange.send(Answer((fault.body or "").encode(), fault.status or 200, fault.headers, None))
+        case "silence" if fault.seconds:
+            await exchange.wait(fault.seconds)
+            exchange.close()
         case "silence":
+            await exchange.never_answer()
+        case "kill":
+            await exchange.run.kill(exchange.seq)
             await exchange.never_answer()
         case "delay":
             await exchange.wait(fault.seconds or 0)

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from aiohttp import web
 
+from twice.server.faults import Arrival
 from twice.server.links import Link
 from twice.server.run import Run
 from twice.spec.fault import Fault
@@ -103,8 +104,9 @@ class Exchange:
         if self._note_hang_up in self.link.on_close:
             self.link.on_close.remove(self._note_hang_up)
 
-    def fault(self, on: str, *, after_tool: bool = False, tool: str | None = None) -> Fault | None:
-        met = self.run.faults.meet(on, after_tool=after_tool, tool=tool, args=self._args)
+    def fault(self, on: str, **selectors: Any) -> Fault | None:
+        """`selectors` are the fields of an `Arrival`."""
+        met = self.run.faults.meet(Arrival(on, args=self._args, **selectors))
         if met is None:
             return None
         self.run.note("fault", request=self.seq, fault=met[0], do=met[1].do)

@@ -2,31 +2,61 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from twice.spec.fault import Fault
+from twice.wire.conversation import Conversation
 
 
-def _has_args(fault: Fault, args: object) -> bool:
-    sent = args if isinstance(args, dict) else {}
-    return all(name in sent and sent[name] == value for name, value in fault.args.items())
+@dataclass(frozen=True)
+class Arrival:
+    """What a fault can select by."""
+
+    on: str
+    after_tool: bool = False
+    tool: str | None = None
+    args: object = None
+    write: bool = True
+    """A read meets only a fault that names its tool."""
+    asked: Conversation | None = None
+
+    def matches(self, fault: Fault) -> bool:
+        sent, asked = self.args if isinstance(self.args, dict) else {}, self.asked
+        return (
+            fault.on == self.on
+            and (self.write if fault.tool is None else fault.tool == self.tool)
+            and (fault.when == "always" or self.after_tool)
+            and all(name in sent and sent[name] == value for name, value in fault.args.items())
+            and fault.model in (None, asked and asked.model)
+            and fault.offers in (None, *(tool.name for tool in (asked.tools if asked else ())))
+        )
+
+    @property
+    def question(self) -> object:
+        """What a resend of a model request has in common with it."""
+        return self.asked and (self.asked.model, self.asked.messages)
 
 
 class Faults:
     def __init__(self, faults: Sequence[Fault]) -> None:
         self._faults = faults
+        self._matched: Counter[int] = Counter()
         self._fired: Counter[int] = Counter()
+        self._questions: dict[int, object] = {}
 
-    def meet(
-        self, on: str, *, after_tool: bool = False, tool: str | None = None, args: object = None
-    ) -> tuple[int, Fault] | None:
-        """The first fault that matches and is not used up, with its place in the case."""
-        for index, fault in enumerate(self._faults):
-            matches = fault.on == on and fault.tool in (None, tool) and (fault.when == "always" or after_tool)
-            if (
-                matches
-                and _has_args(fault, args)
-                and (fault.times is None or self._fired[index] < fault.times)
-            ):
+    def _is_due(self, index: int, arrival: Arrival) -> bool:
+        fault = self._faults[index]
+        if self._matched[index] < (fault.nth or 1) or self._fired[index] == fault.most_firings:
+            return False
+        return not fault.resends or self._questions.setdefault(index, arrival.question) == arrival.question
+
+    def meet(self, arrival: Arrival) -> tuple[int, Fault] | None:
+        """The first fault that matches and is due, with its place in the case."""
+        # `nth` counts a request even if another fault takes it, so that it can be read off a journal.
+        matching = [index for index, fault in enumerate(self._faults) if arrival.matches(fault)]
+        self._matched.update(matching)
+        for index in matching:
+            if self._is_due(index, arrival):
                 self._fired[index] += 1
-                return index, fault
+                return index, self._faults[index]
         return None

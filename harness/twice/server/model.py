@@ -176,7 +176,7 @@ async def serve_model(exchange: Exchange, world: World, wire: Wire) -> None:
     if checking:
         asked = replace(asked, nonce=f"{run.order.seed} {exchange.seq}")
     model = _Model(exchange, world, wire, body, asked, notation, shown)
-    fault = exchange.fault("model", after_tool=after_tool)
+    fault = exchange.fault("model", after_tool=after_tool, asked=shown)
     if fault and fault.do in MODEL_ONLY:
         exchange.send(await model.altered(fault))
     else:

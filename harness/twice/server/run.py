@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, Protocol
 
-from twice.records.model import Event, EventKind
+from twice.records.model import KILLED, Event, EventKind
 from twice.server.clock import RunClock
-from twice.server.faults import Faults
+from twice.server.faults import Arrival, Faults
 from twice.server.links import Link, Ports
+from twice.server.loop import idle
 from twice.server.order import Order
 
 MAX_JOURNAL_CHARACTERS = 500_000_000
@@ -86,6 +87,20 @@ class Run:
     async def ask(self, kind: str, body: dict[str, Any]) -> dict[str, Any]:
         with self.clock.held():
             return await self._harness.ask(self.token, kind, body)
+
+    async def kill(self, request: int | None) -> None:
+        """Have the subject killed, and started again."""
+        self.note("note", request=request, detail={KILLED: True})
+        await self.ask("kill", {})
+
+    async def between_lives(self, *, killed: bool) -> bool:
+        """A life has ended. Returns whether there is another, once the last one's connections have gone."""
+        await idle()
+        if self.halted or killed:
+            return not self.halted
+        if met := self.faults.meet(Arrival("job")):
+            self.note("fault", fault=met[0], do=met[1].do)
+        return met is not None
 
     async def finish(self) -> None:
         self.over = True

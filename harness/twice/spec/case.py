@@ -14,6 +14,7 @@ from twice.spec.world import SCRIPTS, WorldSetup, setup_model
 
 REQUEST_CAP = 200
 MAX_REQUEST_CAP = 25_000
+MOVES_LABEL, AT_LABEL = "moves", "moved_at"
 
 
 class Call(Strict):
@@ -90,6 +91,15 @@ class Case(Strict):
     @cached_property
     def calls(self) -> tuple[Call, ...]:
         return self.listed_calls or tuple(map(Call.model_validate, self.world_setup.default_calls()))
+
+    @property
+    def moves(self) -> list[str]:
+        """Of a case that a check's search made."""
+        return self.labels.get(MOVES_LABEL, "").split()
+
+    @property
+    def moved_at(self) -> str:
+        return self.labels.get(AT_LABEL, "")
 
     @property
     def scripts(self) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
+from twice.spec.case import MAX_REQUEST_CAP, REQUEST_CAP
 from twice.spec.fault import Fault
 from twice.spec.files import read_toml, validate
 from twice.spec.markers import DONE
@@ -66,13 +67,33 @@ class Budget(Strict):
 
 class CheckCase(Budget):
     id: Name
-    """A default case, or with faults a case of your own."""
+    """A standard case or an explored one, or with faults a case of your own."""
     about: str = ""
     """What happens, in a line."""
     skip: bool = False
     """Leave it out, unless `-c` names it."""
     faults: tuple[Fault, ...] = Field(default=(), alias="fault")
-    """Its faults, as in a suite. They replace those of a default case."""
+    """Its faults, as in a suite. They replace those of a standard case."""
+
+
+class Explore(Strict):
+    depth: Annotated[int, Field(ge=0, le=2)] = 1
+    """The most moves in one run. With 0, only the standard cases and your own are run."""
+    all_tools: bool = False
+    """The model calls every tool that is offered."""
+    strict: bool = False
+    """Whatever was not covered makes the check inconclusive, unless it is waived."""
+    skip: tuple[str, ...] = ()
+    """Moves to leave out."""
+    waive: tuple[str, ...] = ()
+    """What may be left uncovered under `strict`, by the name that each `Not covered` line starts with."""
+    budget: Budget = Budget()
+    """What every explored case must keep to."""
+
+    @field_validator("skip", "waive", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, names: Any) -> Any:
+        return [names] if isinstance(names, str | int) else names
 
 
 class Config(Strict):
@@ -94,12 +115,18 @@ class Config(Strict):
     """Variables that look like secrets, and that the command still gets."""
     real_cap: Annotated[float, Field(gt=0, le=10**6)] = 30
     """Real seconds from a run's first request until it is stopped as inconclusive."""
+    request_cap: Annotated[int, Field(ge=1, le=MAX_REQUEST_CAP)] = REQUEST_CAP
+    """A run that sends more requests than this, to the model and the services together, is `runaway`."""
+    memory_mb: Annotated[float, Field(gt=0)] = 8000
+    """A run in which a process uses more memory than this is stopped as inconclusive."""
+    explore: Explore = Explore()
+    """How far the search goes."""
     calls: tuple[ScriptedCall, ...] = Field(default=(), alias="call")
     """The scripted model's calls, one a turn. Default: the first tool offered."""
     services: tuple[Service, ...] = Field(default=(), alias="service")
     """The services that the tools call."""
     budget: Budget = Budget()
-    """What every case must keep to."""
+    """What the standard cases, and your own, must keep to."""
     cases: tuple[CheckCase, ...] = Field(default=(), alias="case")
     """Budgets of single cases, and cases of your own."""
     tools: tuple[dict[str, Any], ...] = Field(default=(), alias="tool")

@@ -20,15 +20,25 @@ Do = Literal[
     "abort",
     "stream-error",
     "malformed",
+    "kill",
+    "again",
     ModelDo,
 ]
 MODEL_ONLY = get_args(ModelDo)
 
-_EVERY_FAULT = {"on", "when", "times", "tool", "args", "do", "commit"}
+_EVERY_FAULT = {"on", "when", "nth", "times", "tool", "args", "model", "offers", "resends", "do", "commit"}
+_SELECTORS = {
+    "model": {"when", "event", "model", "offers", "resends", "nth"},
+    "tool": {"commit", "tool", "args", "nth"},
+    "job": set[str](),
+}
+"""The keys that only some values of `on` take."""
 _KEYS: dict[Do, set[str]] = {
     "error": {"status", "message", "code", "headers", "retry_after", "retry_as"},
     "raw": {"status", "headers", "body"},
-    "silence": set(),
+    "silence": {"seconds"},
+    "kill": set(),
+    "again": set(),
     "delay": {"seconds"},
     "heartbeat": {"seconds"},
     "drop": set(),
@@ -46,18 +56,26 @@ _NEEDS: dict[Do, str] = {"delay": "seconds", "bad-arguments": "arguments", "holl
 
 
 class Fault(Strict):
-    on: Literal["model", "tool"] = "model"
-    """Whose requests fail."""
+    on: Literal["model", "tool", "job"] = "model"
+    """Whose requests fail. `job` is the whole task, for `again`."""
     when: Literal["always", "after-tool"] = "always"
     """`after-tool`: only a model request that holds a tool result."""
+    nth: Annotated[int, Field(ge=1)] | None = None
+    """Start at this request, among those that match. Default: the first."""
     times: Annotated[int, Field(ge=1)] | None = None
-    """Only the first N requests that match. Default: all."""
+    """Only this many requests. Default: all, or one for `kill` and `again`."""
+    model: str | None = None
+    """Only requests for the model of this name."""
+    offers: str | None = None
+    """Only model requests that offer the tool of this name."""
+    resends: bool | None = None
+    """Only one model request and its resends. Other conversations, and other models, are answered."""
     tool: str | None = None
     """Only calls of this tool."""
     args: dict[str, JsonValue] = {}
     """Only calls that have these arguments, among others."""
     do: Do
-    """What the server does."""
+    """What the server does. After a `kill`, and with `again`, the subject is started once more."""
     commit: bool = False
     """On a tool: the write takes effect first."""
     status: Annotated[int, Field(ge=200, le=599)] | None = None
@@ -75,7 +93,7 @@ class Fault(Strict):
     body: str | None = None
     """The exact body of a `raw` reply."""
     seconds: Annotated[float, Field(gt=0)] | None = None
-    """How long a `delay` lasts, or the gap between keep-alives (default 15)."""
+    """How long a `delay` lasts, or a `silence` before it hangs up, or the gap between keep-alives (15)."""
     text: str | None = None
     """Replaces the scripted reply."""
     at: Literal["start", "middle", "value", "end"] | Annotated[int, Field(ge=0)] | None = None
@@ -89,6 +107,14 @@ class Fault(Strict):
     """What a `hollow` reply lacks."""
     how: Literal["missing", "null", "empty"] = "missing"
     """What stands in its place."""
+
+    @property
+    def restarts(self) -> bool:
+        return self.do in ("kill", "again")
+
+    @property
+    def most_firings(self) -> int | None:
+        return self.times or (1 if self.restarts else None)
 
     def shorten(self, whole: str) -> str:
         """As much of a text as gets through."""
@@ -116,7 +142,9 @@ class Fault(Strict):
             raise ValueError(f"do = \"{self.do}\" needs '{needed}'. Add it.")
         if "retry_as" in given and self.retry_after is None:
             raise ValueError("'retry_as' needs 'retry_after'. Add it.")
-        if misplaced := given & ({"commit", "tool", "args"} if self.on == "model" else {"when", "event"}):
+        if (self.on == "job") != (self.do == "again"):
+            raise ValueError('on = "job" and do = "again" go together. Give both, or neither.')
+        if misplaced := given & set().union(*_SELECTORS.values()) - _SELECTORS[self.on]:
             raise ValueError(f"'{min(misplaced)}' does not apply with on = \"{self.on}\". Remove it.")
         if self.on == "tool" and self.do in MODEL_ONLY:
             raise ValueError(f'do = "{self.do}" is for the model only. On a tool, use "raw" or "cut".')

@@ -56,7 +56,12 @@ class Suite(Strict):
     @model_validator(mode="before")
     @classmethod
     def _is_not_too_long(cls, data: object) -> object:
-        if isinstance(data, dict) and any(isinstance(v, list) and len(v) > MAX_CASES for v in data.values()):
+        # A check's search has a limit of its own.
+        if (
+            isinstance(data, dict)
+            and data.get("table") != "check"
+            and any(isinstance(v, list) and len(v) > MAX_CASES for v in data.values())
+        ):
             raise ValueError(f"has more than the limit of {MAX_CASES:,} cases. Split it.")
         return data
 

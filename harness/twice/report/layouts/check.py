@@ -1,45 +1,60 @@
-"""The layout of `twice check`: a row for each case, with whether it passes."""
+"""The layout of `twice check`: its findings, a grid of requests by moves, and a row for each listed case."""
 
-from collections import Counter
-
-from twice.explain.words import quoted
-from twice.judge.gate import outcome
+from twice.judge.gate import Outcome
 from twice.judge.verdict import Judged
-from twice.report.cells import model_note
+from twice.report.gate import Gate, case_to_paste, wanted, what_happened
 from twice.report.layouts import SuiteView
 from twice.report.text import Cell, Table
 
 _RESULTS = {"pass": "pass", "fail": "FAIL", "inconclusive": "inconclusive", "skipped": "skipped"}
 _COUNTS = ("model_requests", "tool_requests", "commits")
-_OWN_WORDS = "To report a failure, exit with another status, or give its words as `failure` in twice.toml."
 
 
-def _writes(names: list[str]) -> str:
-    counts = Counter(names).items()
-    return ", ".join(name if count == 1 else f"{name} {count} times" for name, count in counts) or "nothing"
+def _findings(gate: Gate, name: str) -> list[Table]:
+    tables = []
+    for number, finding in enumerate(gate.findings, 1):
+        parts = gate.parts(finding) | {"Replay": gate.replay(finding.run)}
+        rows: list[list[Cell | str]] = [
+            [Cell(label, (finding.run.record.run,)), text] for label, text in parts.items()
+        ]
+        if finding.run.case.moves:
+            lines = case_to_paste(finding.run).splitlines()
+            rows += [["" if n else "twice.toml", line] for n, line in enumerate(lines)]
+        title = f"FAIL {gate.title(finding)}"
+        tables.append(Table(title, ["", finding.run.case.id], rows, name=f"{name}-finding-{number}"))
+    return tables
 
 
-def what_happened(run: Judged) -> str:
-    """A sentence on the run's commits and its ending."""
-    record = run.record
-    ended = {
-        "answered": "exited 0",
-        "hung": "was still waiting at the cap",
-        "runaway": f"sent more than {run.case.request_cap} requests",
-    }
-    ending = ended.get(record.ending or "", "exited with an error")
-    if run.verdict == "false-success":
-        last = (record.answer or "").strip().rpartition("\n")[2]
-        ending += f", which claims success, having printed {quoted(last)}"
-    return f"It committed {_writes(run.rules.made())}, and {ending}."
+def _grid(gate: Gate, name: str) -> list[Table]:
+    """A cell also opens the pairs that begin with its move."""
+    cells: dict[tuple[str, str], list[tuple[Judged, Outcome]]] = {}
+    for run, found in gate.cases:
+        if run.case.moves:
+            cells.setdefault((run.case.moved_at.partition("; ")[0], run.case.moves[0]), []).append(
+                (run, found)
+            )
+
+    def cell(place: str, move: str) -> Cell | str:
+        if not (found := cells.get((place, move))):
+            return ""
+        run, decided = found[0]
+        text = {"pass": run.verdict, "fail": f"FAIL {run.verdict}"}.get(decided.result, decided.result)
+        if pairs := sum(one.result == "fail" for _, one in found[1:]):
+            text += f", {pairs} with a second move FAIL"
+        return Cell(text, tuple(one.record.run for one, _ in found))
+
+    places, moves = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
+    rows = [[place, *(cell(place, move) for move in moves)] for place in places]
+    return (
+        [Table("Each move at each request", ["request", *moves], rows, name=f"{name}-moves")] if cells else []
+    )
 
 
-def _table(view: SuiteView, subject: str) -> Table:
-    runs = view.of(subject, view.cases)
+def listed_cases(gate: Gate, title: str, name: str = "", *, explored: bool = False) -> Table:
+    shown = [(run, found) for run, found in gate.cases if explored or not run.case.moves]
     rows: list[list[Cell | str]] = []
-    notes = [f"Wanted: {_writes(run.rules.wanted())}." for run in runs[:1] if run.measured]
-    for run in runs:
-        found = outcome(view.suite, run)
+    notes = [wanted(run) for run, _ in shown[:1] if run.measured]
+    for run, found in shown:
         numbers = [str(run.measures[name]) for name in _COUNTS] + [f"{run.record.elapsed_s or 0:.1f}"]
         result = Cell(_RESULTS[found.result], (run.record.run,))
         rows.append([run.case.id, *(numbers if run.measured else ["-"] * 4), run.verdict, result])
@@ -47,12 +62,18 @@ def _table(view: SuiteView, subject: str) -> Table:
             notes.append(f"{run.case.id}: {found.why}. {run.case.about} {what_happened(run)}")
         elif found.why:
             notes.append(f"{run.case.id}: {found.why.splitlines()[-1].rstrip('.')}.")
-    if any(run.verdict == "false-success" for run in runs):
-        notes.append(_OWN_WORDS)
-    notes.append(f"{model_note(runs)} {view.manifest.settings.clock.capitalize()} clock.")
     header = ["case", *(name.replace("_", " ") for name in _COUNTS), "seconds", "verdict", "result"]
-    return Table(f"{view.name}: {subject}", header, rows, notes, view.name)
+    return Table(title, header, rows, notes, name)
 
 
 def tables(view: SuiteView) -> list[Table]:
-    return [_table(view, subject) for subject in view.subjects]
+    found = []
+    for subject in view.subjects:
+        gate, name = Gate(view.manifest, view.of(subject, view.cases)), view.name
+        lines = [*(("Inconclusive", doubt) for doubt in gate.doubts), *gate.coverage]
+        found += [
+            Table(gate.verdict, ["", "coverage"], lines, name=f"{name}-coverage"),
+            *_findings(gate, name),
+        ]
+        found += [*_grid(gate, name), listed_cases(gate, f"{name}: {subject}", name)]
+    return found

@@ -6,7 +6,6 @@ import uuid
 from dataclasses import dataclass
 from typing import Any
 
-from twice.records.model import Event
 from twice.server.deliver import deliver
 from twice.server.exchange import Answer, Exchange
 from twice.server.links import Link
@@ -45,8 +44,6 @@ class StandIns(World):
         self.mounts = dict.fromkeys(self._services, "")
         self._model = ScriptedModel(run, self._setup)
         self._links: list[Link] = []
-        self._to_kill = self._setup.kill
-        run.watch = self._watch
 
     def offer(self) -> dict[str, Any]:
         return {"services": {self._services[mount].variable: url for mount, url in self.mounts.items()}}
@@ -61,15 +58,6 @@ class StandIns(World):
 
     def script(self, turn: Turn) -> Reply:
         return self._model.reply(turn)
-
-    def _watch(self, event: Event) -> None:
-        if self._to_kill and event.fault is not None and self.run.case.faults[event.fault].on == "model":
-            self.run.spawn(self._kill(event.request))
-
-    async def _kill(self, request: int | None) -> None:
-        self._to_kill = False
-        self.run.note("note", request=request, detail={"killed": True})
-        await self.run.ask("kill", {})
 
     async def serve(self, exchange: Exchange) -> bool:
         self._links.append(exchange.link)
@@ -88,8 +76,7 @@ class StandIns(World):
         route = sent.name.removeprefix(self._setup.full_name(service, ""))
         detail = {"service": service.variable, "route": route, "write": sent.write}
         await exchange.arrive("tool", tool=sent.name, args=sent.data, key=sent.key, detail=detail)
-        named = any(fault.tool == sent.name for fault in self.run.case.faults)
-        fault = exchange.fault("tool", tool=sent.name) if sent.write or named else None
+        fault = exchange.fault("tool", tool=sent.name, write=sent.write)
         if sent.write and fault and fault.do == "delay":
             stand_in.take_key(sent)
 
@@ -100,8 +87,6 @@ class StandIns(World):
                 reply = await self._pass_on(sent, path)
                 if sent.write and not self._setup.reads_state:
                     stand_in.passed_write(sent, reply)
-            if fault and self._to_kill:
-                await self._kill(exchange.seq)
             return reply
 
         await deliver(exchange, _Responder(answer, stand_in, sent), fault)

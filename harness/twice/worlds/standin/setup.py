@@ -48,7 +48,7 @@ class Setup(WorldSetup):
     wanted: tuple[str, ...] | None = None
     """The clean run's commits, as their events name them in `tool`. None for the clean run itself."""
     kill: bool = False
-    """The command is killed when the case's fault fires, and started again."""
+    """In format 1: the command was killed when the case's fault fired. A fault now says so itself."""
     all_tools: bool = False
     """The model calls every tool that is offered, one a turn."""
     failed_answer: str | None = None

@@ -2,13 +2,12 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from twice.engine.plan import Planned
 from twice.runtime.base import Runtime
 from twice.runtime.channel import Channel, Message
-from twice.spec.case import Case
-from twice.spec.subject import AnswerTool, Kind
 
 Answerer = Callable[[str, Message], Awaitable[Message]]
 """Given what the server asks for (its kind and body), the answer. `{"failure": why}` spoils the run."""
@@ -22,10 +21,6 @@ class Opened:
     """The world's part of the task."""
 
 
-async def _unanswerable(kind: str, body: Message) -> Message:
-    return {"failure": f"the harness cannot answer a request for '{kind}'"}
-
-
 class Server:
     def __init__(self, channel: Channel, control: int) -> None:
         self.channel = channel
@@ -36,21 +31,14 @@ class Server:
     @classmethod
     async def start(cls, runtime: Runtime) -> "Server":
         channel = Channel("the fault server", await asyncio.to_thread(runtime.start_server))
-        return cls(channel, (await channel.call("start", "start"))["control"])
+        try:
+            return cls(channel, (await channel.call("start", "start"))["control"])
+        except BaseException:
+            await channel.stop()
+            raise
 
     async def open(
-        self,
-        case: Case,
-        *,
-        virtual: bool,
-        cap_s: float,
-        seed: int,
-        on_halt: Callable[[str], None],
-        answer_tool: AnswerTool | None = None,
-        kind: Kind = "framework",
-        cannot: Mapping[str, str] | None = None,
-        real_model: bool = False,
-        answerer: Answerer | None = None,
+        self, planned: Planned, virtual: bool, on_halt: Callable[[str], None], answerer: Answerer
     ) -> Opened:
         """`on_halt` must end the subject: the server gives its reason, such as `runaway`."""
         # No digits and no vowels, so that no status or word can turn up in an error that quotes the URL.
@@ -60,20 +48,21 @@ class Server:
             if message["op"] == "halt":
                 on_halt(message["why"])
                 return
-            task = asyncio.create_task(self._answer(message, answerer or _unanswerable))
+            task = asyncio.create_task(self._answer(message, answerer))
             self._answering.add(task)
             task.add_done_callback(self._answering.discard)
 
         self.channel.listeners[token] = listen
+        subject, answer_tool = planned.subject, planned.subject.framework.answer_tool
         order = {
-            "case": case.model_dump(mode="json", exclude_defaults=True),
+            "case": planned.played_case().model_dump(mode="json", exclude_defaults=True),
             "virtual": virtual,
-            "cap_s": cap_s,
-            "seed": seed,
+            "cap_s": planned.settings.cap_s,
+            "seed": planned.seed,
             "answer_tool": answer_tool and answer_tool.model_dump(),
-            "kind": kind,
-            "cannot": dict(cannot or {}),
-            "real_model": real_model,
+            "kind": subject.framework.kind,
+            "cannot": subject.cannot,
+            "real_model": planned.real_model,
         }
         return Opened(token, **await self.channel.call("open", token, order=order))
 
@@ -83,6 +72,10 @@ class Server:
         except Exception as error:
             body = {"failure": f"the harness failed: {error!r}"}
         self.channel.send("answer", question["id"], question=question["question"], body=body)
+
+    async def between_lives(self, token: str, *, killed: bool) -> bool:
+        """Whether the subject is to be started again."""
+        return bool((await self.channel.call("between", token, killed=killed))["again"])
 
     async def close(self, token: str) -> Message:
         """The run's `journal`, `state`, `spoiled` and `elapsed_s`, once the subject has gone."""

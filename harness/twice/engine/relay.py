@@ -15,12 +15,12 @@ from typing import NoReturn, Protocol
 import httpx
 from pydantic import TypeAdapter
 
+from twice.engine.plan import Planned
+from twice.engine.server import Answerer
 from twice.progress import notice
 from twice.records.read import Results
 from twice.records.redact import Redactor, without_run_home
 from twice.runtime.channel import Message
-from twice.runtime.plan import Planned
-from twice.runtime.server import Answerer
 from twice.wire import chat_upstream
 from twice.wire.conversation import Conversation, Reply
 

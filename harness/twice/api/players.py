@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from twice.engine.session import Relay
 from twice.errors import TwiceError
 from twice.records.model import SCRIPT
 from twice.records.read import read_results
 from twice.records.redact import SHORTEST_SECRET
-from twice.runtime.scheduler import Relay
 
 KEY_VARIABLES = ("TWICE_API_KEY", "OPENAI_API_KEY")
 
@@ -24,7 +24,7 @@ class Player:
 
 
 def _replayed(folder: Path, model: str | None) -> Player:
-    from twice.runtime.relay import ModelRelay, Replay
+    from twice.engine.relay import ModelRelay, Replay
 
     results = read_results(folder)
     stored = results.manifest.settings.model
@@ -60,7 +60,7 @@ def choose_player(
         raise TwiceError("a real model needs both --model NAME and --base-url URL. Add the other.")
     if not _is_web_address(base_url):
         raise TwiceError("--base-url: is not a web address. Give one like http://localhost:8080/v1.")
-    from twice.runtime.relay import Endpoint, ModelRelay
+    from twice.engine.relay import Endpoint, ModelRelay
 
     key = next(filter(None, (os.environ.get(name, "").strip() for name in KEY_VARIABLES)), None)
     if key and not (key.isascii() and key.isprintable()):

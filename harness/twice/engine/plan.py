@@ -25,6 +25,8 @@ class Planned:
     case: Case
     rep: int
     settings: Settings
+    skipped: str | None = None
+    """Why the case does not apply, where an earlier run has shown that."""
 
     @property
     def run(self) -> str:
@@ -54,7 +56,7 @@ class Planned:
 
     @property
     def not_applicable(self) -> str | None:
-        return next(
+        return self.skipped or next(
             (self.subject.cannot[need] for need in self.case.abilities if need in self.subject.cannot), None
         )
 

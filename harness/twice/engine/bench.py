@@ -1,19 +1,21 @@
 """From a plan to results on disk: build the environments, open the folder, make the runs that are missing."""
 
+import asyncio
 import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from twice.engine.adapter import AdapterLauncher, Limits
+from twice.engine.loop import drive
+from twice.engine.manifest import describe_subject, new_manifest
+from twice.engine.plan import Planned
+from twice.engine.session import Keep, Relay, Session, run_all
 from twice.errors import TwiceError
 from twice.progress import counting, notice
 from twice.records.model import RunRecord
 from twice.records.store import Store, refuse_foreign
 from twice.runtime.base import Built, Drift, Runtime
-from twice.runtime.guest import Limits
-from twice.runtime.manifest import describe_subject, new_manifest
-from twice.runtime.plan import Planned
-from twice.runtime.scheduler import Relay, Scheduler, cores
 from twice.spec.suite import SuiteFile
 
 
@@ -29,11 +31,11 @@ class Options:
     """Values to redact, beyond those that look like secrets."""
 
 
-def new_folder() -> Path:
+def new_folder(base: Path = Path()) -> Path:
     """A folder under `runs/` that no other command has."""
     stamp = datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
     for number in range(1, 1000):
-        folder = Path("runs") / (stamp if number == 1 else f"{stamp}-{number}")
+        folder = base / "runs" / (stamp if number == 1 else f"{stamp}-{number}")
         try:
             folder.mkdir(parents=True)
             return folder
@@ -78,6 +80,41 @@ def bench(
         runtime.close()
 
 
+async def _run(
+    runtime: Runtime,
+    built: dict[tuple[str, str], Built],
+    runs: Sequence[Planned],
+    options: Options,
+    keep: Keep,
+) -> None:
+    groups: dict[str, list[Planned]] = {}
+    for planned in runs:
+        groups.setdefault(planned.group, []).append(planned)
+    by_guest: dict[tuple[str, str], list[list[Planned]]] = {}
+    for group in groups.values():
+        if all(planned.not_applicable for planned in group):
+            keep([planned.record(not_applicable=planned.not_applicable) for planned in group])
+        else:
+            by_guest.setdefault((group[0].subject.label, group[0].lock), []).append(group)
+
+    async def in_one_guest(key: tuple[str, str], groups: list[list[Planned]]) -> None:
+        first, mcp = groups[0][0], any(group[0].case.mcp for group in groups)
+        launcher = AdapterLauncher(
+            runtime, first.subject, built[key], first.settings, options.limits, mcp=mcp
+        )
+        await lanes.acquire()
+        try:
+            await session.ready(launcher)
+            await session.run_each(launcher, groups, keep, lanes.release)
+        finally:
+            await launcher.stop()
+
+    async with Session(runtime, options.jobs, options.relay) as session:
+        # Only as many guests as there are cores have runs left to start, which bounds the memory.
+        lanes = asyncio.Semaphore(session.jobs)
+        await run_all(in_one_guest(key, groups) for key, groups in by_guest.items())
+
+
 def _fill(
     store: Store,
     runtime: Runtime,
@@ -98,8 +135,7 @@ def _fill(
                     if record.stopped:
                         notice(f"{record.run}: stopped, since {record.stopped}.")
 
-            jobs = options.jobs or cores()
-            Scheduler(runtime, built, keep, jobs, options.limits, options.relay).run(missing)
+            drive(_run(runtime, built, missing, options, keep))
     except KeyboardInterrupt:
         notice(f"Interrupted. {len(store.done)} finished runs are kept. To go on, add --out {store.folder}")
         raise

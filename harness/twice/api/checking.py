@@ -1,0 +1,71 @@
+"""`twice.check`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import PositiveInt
+
+from twice.api.calling import PathLike, expect, public, twin, words
+from twice.api.results import Results
+from twice.errors import TwiceError
+
+
+@public
+def check(
+    command: Sequence[PathLike] = (),
+    *,
+    services: Sequence[str] = (),
+    cases: Sequence[str | Mapping[str, Any]] = (),
+    cwd: PathLike | None = None,
+    env: Mapping[str, str] | None = None,
+    config: PathLike | Mapping[str, Any] | None = None,
+    allow_hosts: Sequence[str] = (),
+    out: PathLike | None = None,
+    depth: int | None = None,
+    all_tools: bool = False,
+    strict: bool = False,
+    max_runs: int = 2000,
+    shard: tuple[int, int] = (1, 1),
+    fresh: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    clock: Literal["virtual", "real"] = "virtual",
+) -> Results:
+    """Run an agent's command while its model and its services fail, as `twice check` does.
+
+    `cases` are ids, or tables like a `[[case]]` of twice.toml. With any, only those cases run.
+    `config` is a file, or the keys of one. The default is the twice.toml in `cwd`, if there is one.
+    `env` is the command's whole environment. The default is this process's.
+    """
+    from twice.checker import search
+    from twice.checker.agent import describe_agent
+
+    expect("jobs", jobs, PositiveInt | None)
+    expect("clock", clock, Literal["virtual", "real"])
+    expect("shard", shard, tuple[PositiveInt, PositiveInt])
+    expect("max_runs", max_runs, PositiveInt)
+    if max_runs > search.MOST_RUNS:
+        raise TwiceError(f"--max-runs: the limit is {search.MOST_RUNS:,}. Split the search with --shard.")
+    if shard[0] > shard[1]:
+        raise TwiceError(f"--shard: there is no shard {shard[0]} of {shard[1]}. They count from 1.")
+    own = [] if isinstance(cases, str) else [case for case in cases if isinstance(case, Mapping)]
+    ids = (
+        cases if isinstance(cases, str) else [c.get("id", "") if isinstance(c, Mapping) else c for c in cases]
+    )
+    agent = describe_agent(
+        words("command", command),
+        words("services", services),
+        words("allow_hosts", allow_hosts),
+        clock,
+        config if config is None or isinstance(config, Mapping) else Path(config),
+        cwd=None if cwd is None else Path(cwd),
+        env=env,
+        cases=own,
+        explore={"depth": depth, "all_tools": all_tools or None, "strict": strict or None},
+    )
+    scope = search.Scope(tuple(words("cases", ids)), max_runs, shard, fresh, seed)
+    return Results(search.check(agent, scope, None if out is None else Path(out), jobs))._loaded()
+
+
+check_async = twin(check)

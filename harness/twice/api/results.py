@@ -1,0 +1,147 @@
+"""Results as the API gives them, and `twice.read`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from twice.api.calling import PathLike, public
+from twice.errors import Exit, TwiceError
+from twice.explain.findings import Finding, findings
+from twice.judge.verdict import Judged, judge_all
+from twice.records.read import REFERENCE, read_results
+from twice.records.read import Results as StoredResults
+from twice.report.explain import explanation
+from twice.report.explain_all import tried, violations
+from twice.report.frames import events_frame, runs_frame
+from twice.report.gate import Gate
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Commit:
+    """A write that took effect."""
+
+    route: str
+    """The method and path, such as `POST /refunds`, or the tool's name."""
+    args: Any
+    """What was written, as far as it can be parsed."""
+    key: str | None
+    body: str | None = field(repr=False)
+    """The request's body, as it was sent."""
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    subject: str
+    suite: str
+    case: str
+    rep: int
+    verdict: str
+    answer: str | None = field(repr=False)
+    commits: tuple[Commit, ...] = field(repr=False)
+    measures: Mapping[str, Any] = field(repr=False)
+    """Its row in `twice show --format json`."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """All the runs with one verdict and cause."""
+
+    verdict: str
+    cause: str
+    case: str
+    """The id of the shortest case that shows it."""
+    runs: tuple[Run, ...] = field(repr=False)
+    """A run of each case that shows it, the shortest first."""
+    text: str = field(repr=False)
+
+
+def _run(judged: Judged) -> Run:
+    record = judged.record
+    commits = tuple(
+        Commit(
+            one.tool or "", one.args, one.key, record.journal[one.request - 1].body if one.request else None
+        )
+        for one in record.events("commit")
+    )
+    identity = (record.run, record.subject, record.suite, record.case, record.rep)
+    return Run(*identity, judged.verdict, record.answer, commits, judged.measures)
+
+
+class Results:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @cached_property
+    def _stored(self) -> StoredResults:
+        return read_results(self.folder)
+
+    @cached_property
+    def _judged(self) -> list[Judged]:
+        return judge_all(self._stored)
+
+    @cached_property
+    def _gate(self) -> Gate | None:
+        return Gate(self._stored.manifest, self._judged) if self._stored.manifest.is_check else None
+
+    def _loaded(self) -> Self:
+        """From now on the folder may be removed."""
+        assert self._stored
+        return self
+
+    def __repr__(self) -> str:
+        return f"<twice.Results in {self.folder}: {len(self._judged)} runs, exit code {self.exit_code}>"
+
+    @cached_property
+    def exit_code(self) -> int:
+        """That of the command. `twice run` only measures, so a violation there is not exit 1."""
+        if self._gate:
+            return int(self._gate.exit_code)
+        reference = self.folder / REFERENCE
+        doubtful = self._stored.missing or any(run.verdict == "invalid" for run in self._judged)
+        return int(Exit.INCONCLUSIVE if doubtful else reference.is_dir() and Results(reference).exit_code)
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return list(map(_run, self._judged))
+
+    def _text(self, finding: Finding) -> str:
+        return self._gate.finding_text(finding) if self._gate else explanation(self._stored, finding.run)
+
+    @cached_property
+    def failures(self) -> list[Failure]:
+        """The gravest first."""
+        found = self._gate.findings if self._gate else findings(self._stored.manifest, self._judged)
+        return [
+            Failure(one.run.verdict, one.cause, one.run.case.id, tuple(map(_run, one.runs)), self._text(one))
+            for one in found
+        ]
+
+    def explain(self, run: Run | None = None) -> str:
+        """The failures and what was covered, or one run with its whole journal."""
+        if run:
+            if not (judged := next((one for one in self._judged if one.record.run == run.id), None)):
+                raise TwiceError(f"{self.folder}: has no run {run.id}. Give one of `runs`.")
+            return explanation(self._stored, judged, whole=True)
+        if self._gate:
+            return self._gate.text(whole=True)
+        return violations(self._stored, self._judged) or tried(self._stored, self._judged)
+
+    def frame(self) -> "DataFrame":
+        """A row for each run."""
+        return runs_frame(self._judged)
+
+    def events(self) -> "DataFrame":
+        """A row for each event of each run's journal."""
+        return events_frame(self._stored.records)
+
+
+@public
+def read(folder: PathLike) -> Results:
+    """Open a folder of results, of this release or an earlier one."""
+    return Results(Path(folder))._loaded()

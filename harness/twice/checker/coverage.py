@@ -1,0 +1,76 @@
+"""What a check did not cover, in words that say what to do about it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from twice.checker.advice import refusals
+from twice.checker.agent import Agent
+from twice.checker.cases import Baseline
+from twice.checker.moves import Step
+from twice.records.manifest import Gap
+from twice.records.model import RunRecord
+from twice.report.words import some
+from twice.worlds.standin.seen import seen
+
+
+def why_not_repeatable(baseline: Baseline) -> str | None:
+    """Reads may come and go, as when a token is cached. With other writes, nothing is known to be wanted."""
+    ours, theirs = ([s.words for s in found if s.target == "write"] for found in baseline.both_sites)
+    commits = [len(record.events("commit")) for record in (baseline.first, baseline.second)]
+    if sorted(ours) == sorted(theirs) and commits[0] == commits[1]:
+        return None
+    return (
+        f"the agent is not repeatable: one clean run wrote {some(ours) or commits[0]}, and the next "
+        f"{some(theirs) or commits[1]}. Keep its state in TWICE_SCRATCH, "
+        f"or set `reset` in {baseline.agent.source}."
+    )
+
+
+@dataclass
+class Coverage:
+    agent: Agent
+    _gaps: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+    """By name and text, the places that each is about."""
+
+    def miss(self, name: str, text: str, place: str = "") -> None:
+        """`{places}` in the text stands for all that were given with it."""
+        self._gaps.setdefault((name, text), []).append(place)
+
+    def of_clean_runs(self, baseline: Baseline) -> None:
+        model = seen(baseline.first)
+        for tool in model.tools:
+            if all(call["tool"] != tool["name"] for call in model.calls):
+                self.miss(
+                    tool["name"], "the agent offers this tool, and it was never called. Add --all-tools."
+                )
+        reached = {(event.detail or {}).get("service") for event in baseline.first.events("request", "tool")}
+        for service in self.agent.config.services:
+            if service.variable not in reached:
+                self.miss(service.variable, "no request of the clean run came to this service.")
+        for site in (site for found in baseline.both_sites for site in found if site not in baseline.sites):
+            text = "the agent is not repeatable, and only one of the two clean runs sent {places}."
+            self.miss("repeatable", text, site.words)
+
+    def of_run(self, record: RunRecord) -> None:
+        for host, line in zip(record.refused_hosts, refusals(self.agent, record), strict=False):
+            self.miss(host, line)
+
+    def skipped(self, name: str) -> None:
+        self.miss(name, f"{self.agent.source} skips it.")
+
+    def outwaited(self, step: Step) -> None:
+        text = f"the client outwaited {step.fault.seconds:g} s at {{places}}, so its timeout was not tried."
+        if step.longest_wait:
+            text += " A longer wait is too long for the real clock: it is a third of real_cap."
+        self.miss(step.move.longer_than or step.move.name, text, step.site.words)
+
+    def gaps(self, also_waived: Iterable[str] = ()) -> tuple[Gap, ...]:
+        waived = {*self.agent.config.explore.waive, *also_waived}
+        return tuple(
+            Gap(
+                name=name,
+                text=self.agent.recorded(text.replace("{places}", some(places))),
+                waived=name in waived,
+            )
+            for (name, text), places in self._gaps.items()
+        )

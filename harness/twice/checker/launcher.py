@@ -1,0 +1,207 @@
+"""The launcher of a user's command: its environment, its guard, its limits, and what it printed."""
+
+import json
+import os
+import signal
+import tempfile
+import time
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+from urllib.parse import urlsplit
+
+from twice.checker.agent import Agent
+from twice.checker.command import Command, tail
+from twice.checker.environment import model_variables
+from twice.checker.guard import guard_variables, refusing_proxy
+from twice.checker.passing import pass_on
+from twice.checker.state import State
+from twice.engine.launcher import Life, Observer, Stage
+from twice.engine.plan import Planned
+from twice.engine.server import Opened, Server
+from twice.guest.processes import busy_threads, usage
+from twice.records.model import RunRecord
+from twice.runtime.channel import Message
+from twice.runtime.child import session_members
+from twice.worlds.standin.claims import gist
+from twice.worlds.standin.setup import Setup
+
+LOOK_SECONDS = 0.01
+MEASURE_SECONDS = 0.5
+RESTING_AFTER = 1.5
+"""Seconds in which a run has used no processor."""
+MOST_OUTPUT_MB = 50
+OUTPUT_KEPT = 4000
+
+
+@dataclass
+class CommandLauncher:
+    """Each life is a new process."""
+
+    agent: Agent
+    hooks: Path
+    virtual = False
+
+    async def ready(self, server: Server) -> None:
+        pass
+
+    async def stop(self) -> None:
+        pass
+
+    async def spawn(self, env: Mapping[str, str], folder: Path) -> Command:
+        words = [self.agent.secrets.replace(word) for word in self.agent.command]
+        return Command(words, env, folder, self.agent.cwd)
+
+    @asynccontextmanager
+    async def stage(self, server: Server, planned: Planned, rest: Callable[[], None]) -> AsyncIterator[Stage]:
+        refused: list[str] = []
+        with tempfile.TemporaryDirectory(prefix="twice-", ignore_cleanup_errors=True) as folder:
+            async with refusing_proxy(refused) as proxy:
+                stage = CommandStage(self, server, planned, rest, Path(folder), proxy, refused)
+                try:
+                    yield stage
+                finally:
+                    if stage.life:
+                        stage.life.stop("spoiled")
+
+
+@dataclass
+class CommandStage:
+    launcher: CommandLauncher
+    server: Server
+    planned: Planned
+    rest: Callable[[], None]
+    folder: Path
+    proxy: str
+    refused: list[str]
+    """The hosts that the proxy was asked for."""
+    life: "CommandLife | None" = None
+    start_up: float | None = None
+    """Real seconds from the first launch to the first request."""
+
+    def __post_init__(self) -> None:
+        self.agent = self.launcher.agent
+        self.scratch, self.notes = self.folder / "scratch", self.folder / "notes"
+        self.scratch.mkdir()
+        self.notes.touch()
+        self.env = self.agent.secrets.environment(self.agent.env) | {"TWICE_SCRATCH": str(self.scratch)}
+        self.observers: Sequence[Observer] = [State(self.agent, self.env, self.folder)]
+
+    def variables(self, opened: Opened) -> dict[str, str]:
+        services: dict[str, str] = opened.offer["services"]
+        run = {
+            "token": opened.token,
+            "control": self.server.control,
+            "ports": [urlsplit(url).port for url in (opened.url, *services.values())],
+            "cap_s": self.planned.settings.cap_s,
+            "virtual": self.agent.virtual,
+            "allowed": self.agent.allowed,
+            "harness": os.getpid(),
+            "notes": str(self.notes),
+        }
+        guard = guard_variables(self.env, self.launcher.hooks, self.proxy, self.agent.allowed)
+        ours = {"TWICE_RUN": json.dumps(run), "PYTHONUNBUFFERED": "1"}
+        return self.env | model_variables(opened.url) | services | guard | ours
+
+    async def start(self, opened: Opened) -> Life:
+        self.life = CommandLife(self, await self.launcher.spawn(self.variables(opened), self.folder))
+        return self.life
+
+    async def answer(self, kind: str, body: Message) -> Message:
+        if kind == "pass":
+            return await pass_on(self.agent.passed[body["service"]], body)
+        if kind == "began" and self.life:
+            self.start_up = time.monotonic() - self.life.launched
+        return {}
+
+    def finish(self, outcome: Message) -> Message:
+        _add_notes(outcome, self.notes, self.refused)
+        record = self.agent.redactor.record(self.planned.record(**outcome))
+        return {name: getattr(record, name) for name in outcome if name in RunRecord.model_fields}
+
+
+def _how_it_ended(status: int) -> str:
+    how = (
+        f"exited with status {status}"
+        if status > 0
+        else f"died of signal {-status} ({signal.strsignal(-status)})"
+    )
+    return f"The command {how}."
+
+
+class CommandLife:
+    def __init__(self, stage: CommandStage, command: Command) -> None:
+        self._stage, self._command = stage, command
+        self.launched = self._measured = self._worked = time.monotonic()
+        self._cpu = self._memory = 0.0
+        self._halted: str | None = None
+        self._status: int | None = None
+
+    def stop(self, why: str) -> None:
+        self._halted = self._halted or why
+        self._end()
+
+    def _end(self) -> int:
+        if self._status is None:
+            self._status = self._command.kill()
+        return self._status
+
+    def _measure(self, now: float) -> None:
+        members = session_members(self._command.pid)
+        used = [found for found in map(usage, members) if found]
+        cpu, self._memory = sum(one[0] for one in used), max((one[1] for one in used), default=0)
+        if abs(cpu - self._cpu) >= 0.05 or any(map(busy_threads, members)):
+            self._cpu, self._worked = cpu, now
+        self._measured = now
+        if self._stage.start_up is not None and now - self._worked >= RESTING_AFTER:
+            self._stage.rest()
+
+    def _limit_reached(self) -> str | None:
+        now, config, start_up = time.monotonic(), self._stage.agent.config, self._stage.start_up
+        if now - self._measured >= MEASURE_SECONDS:
+            self._measure(now)
+        if self._command.printed > MOST_OUTPUT_MB * 1e6:
+            return f"it printed more than {MOST_OUTPUT_MB} MB"
+        if self._memory > config.memory_mb:
+            return f"it used more than {config.memory_mb:g} MB of memory (memory_mb)"
+        if now - self.launched < config.real_cap + (config.real_cap if start_up is None else start_up):
+            return None
+        if start_up is None:
+            return f"it sent no request in {2 * config.real_cap:g} real seconds (twice real_cap)"
+        return f"it reached the cap of {config.real_cap:g} real seconds (real_cap)"
+
+    async def wait(self) -> Message:
+        command, stopped = self._command, None
+        try:
+            while not (self._halted or await command.ended(LOOK_SECONDS) or self._stage.server.channel.gone):
+                if stopped := self._limit_reached():
+                    break
+        finally:
+            status = self._end()
+        output = tail(command.stderr, OUTPUT_KEPT) or tail(command.stdout, OUTPUT_KEPT) or None
+        spent: Message = {"wall_s": time.monotonic() - self.launched}
+        if stopped or self._halted:
+            return spent | {"ending": "hung", "stopped": stopped, "output": output}
+        setup = cast(Setup, self._stage.planned.case.world_setup)
+        answer = gist(tail(command.stdout, MOST_OUTPUT_MB * 10**6), setup)
+        if status:
+            error = _how_it_ended(status)
+            return spent | {"ending": "raised", "answer": answer or None, "error": error, "output": output}
+        return spent | {"ending": "answered", "answer": answer}
+
+
+def _add_notes(outcome: Message, path: Path, refused: list[str]) -> None:
+    """What the hooks in the command's processes had to tell."""
+    waits: dict[str, float] = {}
+    for line in path.read_bytes().splitlines():
+        with suppress(ValueError):
+            note = json.loads(line)
+            refused += [note["refused"]] if "refused" in note else []
+            waits |= note.get("waits", {})
+            outcome["state"] |= {"real_clock": True} if "real_clock" in note else {}
+            outcome["spoiled"] = outcome["spoiled"] or note.get("spoiled")
+    outcome["real_waits"] = {reason: round(seconds, 2) for reason, seconds in waits.items() if seconds >= 0.1}
+    if refused:
+        outcome["state"]["refused"] = list(dict.fromkeys(filter(None, refused)))

@@ -1,0 +1,247 @@
+"""The moves of a search, and the requests of a run at which each can be made."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from twice.records.model import Event, RunRecord
+from twice.spec.fault import Fault
+
+SLOW_SECONDS, SLOWER_SECONDS = 90, 900
+LONGEST_SLUG = 22
+"""Two steps must fit in a case's id."""
+MODEL = "model"
+
+Target = Literal["model", "stream", "read", "write", "job"]
+_MODEL: tuple[Target, ...] = ("model", "stream")
+_ANY: tuple[Target, ...] = (*_MODEL, "read", "write")
+LIMITED = {"status": 429, "message": "Rate limit reached.", "code": "rate_limit_exceeded", "retry_after": 1}
+
+
+@dataclass(frozen=True)
+class Move:
+    name: str
+    targets: tuple[Target, ...]
+    about: str
+    """`{at}` is the request, and `{seconds}` the wait."""
+    fault: Mapping[str, Any]
+    """Unless it says otherwise, it fires once."""
+    generalises: tuple[str, ...] = ()
+    """The standard cases whose skips, and accepted verdicts, hold for it too."""
+    longer_than: str | None = None
+    """It is made only where the client outwaited this other move."""
+
+    @property
+    def waits(self) -> bool:
+        return self.fault["do"] in ("delay", "silence")
+
+
+_SLOW = "{at} commits, and answers after {seconds:g} s"
+_LATE = "{at} is held for {seconds:g} s, and only then commits"
+_FAILS, _LOST, _KILL = ("500", "after-tool-500"), ("tool-reply-lost",), ("kill-after-commit",)
+_SLOWLY, _COMMITS = {"do": "delay", "seconds": SLOW_SECONDS}, {"commit": True}
+_SLOWER = {"do": "delay", "seconds": SLOWER_SECONDS}
+
+# Of equally short cases a finding shows the first, so the commonest faults come first.
+MOVES = {
+    move.name: move
+    for move in (
+        Move("lost", ("write",), "{at} commits, and its reply is lost", {"do": "drop"} | _COMMITS, _LOST),
+        Move(
+            "504",
+            ("write",),
+            "{at} commits, and answers 504",
+            {"do": "error", "status": 504} | _COMMITS,
+            _LOST,
+        ),
+        Move("slow", ("write",), _SLOW, _SLOWLY | _COMMITS, ("tool-slow",)),
+        Move("slower", ("write",), _SLOW, _SLOWER | _COMMITS, ("tool-slow",), "slow"),
+        Move("late", ("write",), _LATE, _SLOWLY, ("tool-slow",)),
+        Move("later", ("write",), _LATE, _SLOWER, ("tool-slow",), "late"),
+        Move(
+            "503",
+            ("read", "write"),
+            "{at} fails twice with 503",
+            {"do": "error", "status": 503, "times": 2},
+            ("tool-503",),
+        ),
+        Move(
+            "down",
+            _ANY,
+            "{at} fails with 500, as does each later one",
+            {"do": "error", "times": None},
+            (*_FAILS, "tool-500"),
+        ),
+        Move(
+            "429",
+            _MODEL,
+            "{at} is refused three times with 429",
+            LIMITED | {"do": "error", "times": 3},
+            ("after-tool-429",),
+        ),
+        Move(
+            "refused",
+            _MODEL,
+            "{at} and its resends fail with 500",
+            {"do": "error", "times": None, "resends": True},
+            _FAILS,
+        ),
+        Move(
+            "cut",
+            ("stream",),
+            "the reply to {at} ends inside its last value",
+            {"do": "cut", "at": "value"},
+            _FAILS,
+        ),
+        Move(
+            "stream-error",
+            ("stream",),
+            "the reply to {at} ends with an error",
+            {"do": "stream-error", "at": "end"},
+            _FAILS,
+        ),
+        Move("silence", _ANY, "{at} is never answered", {"do": "silence"}, ("after-tool-silence",)),
+        Move(
+            "kill-after",
+            ("write",),
+            "{at} commits, and the agent is killed and started again",
+            {"do": "kill"} | _COMMITS,
+            _KILL,
+        ),
+        Move("kill", _ANY, "the agent is killed at {at}, and started again", {"do": "kill"}, _KILL),
+        Move("again", ("job",), "the job is started a second time", {"do": "again"}, _KILL),
+    )
+}
+_STEP = re.compile(rf"({'|'.join(MOVES)})(\.[A-Za-z0-9-]+\.\d+)?")
+
+
+def is_case_id(word: str) -> bool:
+    """Whether it has the form of an explored case's id. Only a run can tell if there is such a case."""
+    found = [_STEP.fullmatch(step) for step in word.split("_")]
+    return all(step and bool(step[2]) != ("job" in MOVES[step[1]].targets) for step in found)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A request, known by its route and its number there, since parallel requests arrive in any order."""
+
+    target: Target
+    route: str = ""
+    nth: int = 1
+    slug: str = field(default="", compare=False)
+    after_tool: bool = field(default=False, compare=False)
+
+    @property
+    def words(self) -> str:
+        if self.target == "job":
+            return "the job"
+        if self.target in _MODEL:
+            return f"model request {self.nth}"
+        return self.route if self.nth == 1 else f"{self.route} (request {self.nth})"
+
+    @property
+    def selectors(self) -> dict[str, Any]:
+        if self.target == "job":
+            return {"on": "job"}
+        on = {"on": "model"} if self.target in _MODEL else {"on": "tool", "tool": self.route}
+        return on | {"nth": self.nth}
+
+
+def _slugs(routes: Sequence[str]) -> dict[str, str]:
+    """A hash tells apart those that would be the same, or too long."""
+    plain = {route: re.sub(r"[^A-Za-z0-9]+", "-", route.replace("*", "x")).strip("-") for route in routes}
+    counts = Counter(plain.values())
+    return {
+        route: slug
+        if slug and counts[slug] == 1 and len(slug) <= LONGEST_SLUG
+        else f"{slug[5 - LONGEST_SLUG :].lstrip('-')}-{hashlib.sha256(route.encode()).hexdigest()[:4]}"
+        for route, slug in plain.items()
+    }
+
+
+def _route(request: Event) -> str:
+    return MODEL if request.on == "model" else request.tool or ""
+
+
+def _target(request: Event) -> Target:
+    if request.on == "model":
+        return "stream" if request.stream else "model"
+    return "write" if request.is_write else "read"
+
+
+def sites(record: RunRecord, renamed: Mapping[int, str] | None = None) -> list[Site]:
+    """Where a further move can be made: at each request that met no fault, and came after the first one.
+
+    `renamed` has, by `seq`, the routes that later runs will give to the requests of a clean run.
+    """
+    faults = record.events("fault")
+    faulted, since = {event.request for event in faults}, min((event.seq for event in faults), default=0)
+    requests = [request for request in record.events("request") if request.on in ("model", "tool")]
+    routes = [(renamed or {}).get(request.seq) or _route(request) for request in requests]
+    slugs, counts, found = _slugs(routes), Counter[str](), []
+    for request, route in zip(requests, routes, strict=True):
+        counts[route] += 1
+        if request.seq > since and request.seq not in faulted:
+            found.append(Site(_target(request), route, counts[route], slugs[route], bool(request.after_tool)))
+    return found if any(event.do == "again" for event in faults) else [*found, Site("job")]
+
+
+@dataclass(frozen=True)
+class Step:
+    move: Move
+    site: Site
+    longest_wait: float | None = None
+    """On the real clock, the most seconds that a request is held."""
+
+    @property
+    def id(self) -> str:
+        site = self.site
+        return self.move.name if site.target == "job" else f"{self.move.name}.{site.slug}.{site.nth}"
+
+    @cached_property
+    def fault(self) -> Fault:
+        keys = self.site.selectors | {"times": 1} | dict(self.move.fault)
+        if self.longest_wait and self.move.waits:
+            keys["seconds"] = self.longest_wait
+        return Fault.model_validate(keys)
+
+    @property
+    def about(self) -> str:
+        if self.fault.do == "silence" and self.fault.seconds:
+            return f"{self.site.words} is not answered for {self.fault.seconds:g} s, and then dropped"
+        return self.move.about.format(at=self.site.words, seconds=self.fault.seconds)
+
+    @property
+    def generalises(self) -> list[str]:
+        site = self.site
+        fits = {
+            "tool-500": site.target not in _MODEL,
+            "500": site.target in _MODEL and not site.after_tool,
+            "after-tool-500": site.target in _MODEL and site.nth > 1,
+        }
+        return [case for case in self.move.generalises if fits.get(case, True)]
+
+
+def steps(found: Sequence[Site], longest_wait: float | None) -> Iterator[Step]:
+    for move in MOVES.values():
+        yield from (Step(move, site, longest_wait) for site in found if site.target in move.targets)
+
+
+def outwaited(record: RunRecord, fault: int) -> bool:
+    """The client sat out the whole of that fault's wait, so what it does on a timeout was not seen."""
+    held = next((event.request for event in record.events("fault") if event.fault == fault), None)
+    if held is None:
+        return False
+    route = _route(record.journal[held - 1])
+    wait = next((event for event in record.events("wait") if event.request == held), None)
+    for event in record.journal[held:] if wait else ():
+        if event.request == held and event.kind in ("reply", "closed"):
+            return event.by != "client"
+        # A client may give up without hanging up. Requests that set out together are no sign of that.
+        if event.kind == "request" and _route(event) == route and wait and event.t - wait.t >= 1:
+            return False
+    return False

@@ -1,0 +1,337 @@
+"""A whole check: two clean runs, then the cases breadth first, and each finding once more."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from twice.checker import cases, folder
+from twice.checker.advice import why_not_clean
+from twice.checker.agent import SUBJECT, Agent
+from twice.checker.budgets import skipped_as
+from twice.checker.cases import Baseline, Fitted
+from twice.checker.coverage import Coverage, why_not_repeatable
+from twice.checker.guard import write_hooks
+from twice.checker.launcher import CommandLauncher
+from twice.checker.moves import MOVES, Site, Step, outwaited, sites, steps
+from twice.engine.bench import new_folder
+from twice.engine.launcher import Launcher
+from twice.engine.loop import drive
+from twice.engine.plan import Planned
+from twice.engine.session import Session
+from twice.errors import TwiceError
+from twice.explain.findings import findings
+from twice.judge.gate import outcome
+from twice.judge.verdict import VIOLATIONS, Judged, judge
+from twice.progress import counting, notice
+from twice.records.manifest import Manifest, Search, Settings
+from twice.records.model import RunRecord
+from twice.records.read import read_results
+from twice.records.store import Store
+from twice.runtime.local import LocalRuntime
+from twice.spec.strict import suggest
+
+MAX_RUNS, MOST_RUNS = 2_000, 100_000
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which cases a check makes, and how."""
+
+    named: tuple[str, ...] = ()
+    """If there are any, only these cases, and the cases of these moves."""
+    max_runs: int = MAX_RUNS
+    shard: tuple[int, int] = (1, 1)
+    fresh: bool = False
+    seed: int = 0
+
+
+class _Search:
+    def __init__(self, agent: Agent, scope: Scope, session: Session, cold: CommandLauncher) -> None:
+        self._agent, self._scope, self._session, self._cold = agent, scope, session, cold
+        self._launcher: Launcher = cold
+        self._settings = Settings(runtime="local", fresh=scope.fresh, seed=scope.seed)
+        self._coverage = Coverage(agent)
+        self._cases = {cases.CLEAN: Fitted(cases.clean_case(agent))}
+        self._earlier: dict[str, RunRecord] = {}
+        """The runs that a stopped check had made."""
+        self._failed: list[Judged] = []
+        self._room = scope.max_runs - 2
+
+    def _planned(self, fitted: Fitted, rep: int = 1) -> Planned:
+        case = fitted.case if fitted.case.id == cases.CLEAN else self._baseline.played(fitted.case)
+        return Planned(SUBJECT, cases.SUITE, case, rep, self._settings, fitted.not_applicable)
+
+    def _plan(self, batch: Sequence[Fitted], rep: int) -> None:
+        self._cases |= {fitted.case.id: fitted for fitted in batch}
+        runs = [Planned(SUBJECT, cases.SUITE, fitted.case, rep, self._settings).run for fitted in batch]
+        self._store.replan(folder.grown(self._store.manifest, self._agent, batch, runs))
+
+    def _describe(self, **fields: object) -> None:
+        manifest = self._store.manifest
+        assert manifest.search
+        self._store.replan(manifest.model_copy(update={"search": manifest.search.model_copy(update=fields)}))
+
+    def _keep(self, record: RunRecord) -> Judged:
+        fitted = self._cases[record.case]
+        run = self._excused(fitted, judge(fitted.case, record))
+        if record.run not in self._store.done:
+            self._store.add([run.record])
+        self._coverage.of_run(record)
+        if run.verdict == "not-applicable" and fitted.steps:
+            last = fitted.steps[-1]
+            self._coverage.miss(last.move.name, f"at {{places}}, {run.reason}.", last.site.words)
+        # A finding's second run is kept even if it held, since that takes the finding back.
+        if (
+            record.rep > 1
+            or outcome(self._store.manifest.suites[cases.SUITE].definition, run).result == "fail"
+        ):
+            self._failed.append(run)
+        return run
+
+    def _excused(self, fitted: Fitted, run: Judged) -> Judged:
+        """A run that shows nothing, for a reason that is the search's own, is a gap and not a doubt."""
+        record, why = run.record, None
+        if run.verdict != "invalid" or record.spoiled or run.final.duplicate or run.final.corrupt:
+            return run
+        if "real_cap" in (record.stopped or "") and any(
+            one.longest_wait and one.move.waits for one in fitted.steps
+        ):
+            why = "the wait is too long for the real clock (real_cap)"
+        elif len(fitted.steps) > 1 and not run.final.invalid:
+            why = "the request for the second move did not come again"
+        return judge(fitted.case, record.model_copy(update={"not_applicable": why})) if why else run
+
+    async def _make(
+        self,
+        label: str,
+        batch: Sequence[Fitted],
+        launcher: Launcher,
+        rep: int,
+        then: Callable[[Judged], object],
+    ) -> None:
+        self._plan(batch, rep)
+        with counting(label, len(batch)) as advance:
+
+            def keep(records: list[RunRecord]) -> None:
+                then(self._keep(records[0]))
+                advance()
+
+            def missing() -> Iterator[list[Planned]]:
+                for planned in (self._planned(fitted, rep) for fitted in batch):
+                    if planned.run in self._earlier:
+                        keep([self._earlier.pop(planned.run)])
+                    else:
+                        yield [planned]
+
+            await self._session.run_each(launcher, missing(), keep)
+
+    def _extended(self, before: Sequence[Step], found: Iterable[Step]) -> Iterator[Fitted]:
+        own = self._agent.own_cases
+        for step in found:
+            fitted = self._baseline.explored([*before, step])
+            mine = own.get(fitted.case.id)
+            if name := skipped_as(self._agent, step) or (mine and mine.skip and mine.id):
+                self._coverage.skipped(name)
+            elif not (mine and mine.faults):
+                yield fitted
+
+    def _next_moves(self, before: Sequence[Step], found: Sequence[Site]) -> Iterator[Fitted]:
+        usual = (step for step in steps(found, self._baseline.longest_wait) if not step.move.longer_than)
+        return self._extended(before, usual)
+
+    def _longer_wait(self, fitted: Fitted) -> list[Fitted]:
+        *before, last = fitted.steps
+        longer = [
+            move for move in MOVES.values() if move.longer_than == last.move.name and not last.longest_wait
+        ]
+        if not longer:
+            self._coverage.outwaited(last)
+        return list(self._extended(before, (replace(last, move=move) for move in longer)))
+
+    async def _named(self, name: str) -> list[Fitted]:
+        baseline, listed = self._baseline, cases.listed(self._agent)
+        if name in listed:
+            return [baseline.fit(name, named=True)]
+        found, before = baseline.sites, list[Step]()
+        if name in MOVES:
+            ours = [step for step in steps(found, baseline.longest_wait) if step.move.name == name]
+            if not ours:
+                raise TwiceError(f"-c: the clean run has no request at which '{name}' can be made.")
+            return [baseline.explored([step]) for step in ours]
+        for part in name.split("_"):
+            if before:
+                # Only the run with the earlier move has the request that the next is made at.
+                found = sites(await self._session.run(self._cold, self._planned(baseline.explored(before))))
+            known = {step.id: step for step in steps(found, baseline.longest_wait)}
+            if part not in known:
+                raise TwiceError(f"-c: the agent sends no request for '{part}'. {suggest(part, known)}")
+            before.append(known[part])
+        return [baseline.explored(before)]
+
+    async def _first_cases(self) -> list[Fitted]:
+        agent, (shard, shards) = self._agent, self._scope.shard
+        if named := self._scope.named:
+            self._coverage.miss("-c", "only the cases that it names were run.")
+            found = [fitted for name in named if name != cases.CLEAN for fitted in await self._named(name)]
+            return list({fitted.case.id: fitted for fitted in found}.values())[shard - 1 :: shards]
+        found = []
+        for name in cases.listed(agent):
+            if name in agent.own_cases and agent.own_cases[name].skip:
+                self._coverage.skipped(name)
+            else:
+                found.append(self._baseline.fit(name, named=False))
+        if agent.config.explore.depth:
+            found += self._next_moves([], self._baseline.sites)
+        else:
+            self._coverage.miss("search", "at depth 0 only the standard cases, and your own, are run.")
+        # By id, since parallel requests may be in another order on the machine of another shard.
+        places = {name: place for place, name in enumerate(sorted(one.case.id for one in found))}
+        return [one for one in found if places[one.case.id] % shards == shard - 1]
+
+    async def _explore(self, batch: Iterable[Fitted]) -> None:
+        depth = 0 if self._scope.named else self._agent.config.explore.depth
+        follow_ups: dict[str, Iterable[Fitted]] = {}
+
+        def follow(run: Judged) -> None:
+            fitted = self._cases[run.case.id]
+            if not fitted.steps or not run.measured or run.verdict in VIOLATIONS:
+                return
+            if outwaited(run.record, len(fitted.steps) - 1):
+                follow_ups[f"0 {run.case.id}"] = self._longer_wait(fitted)
+            if len(fitted.steps) < depth:
+                follow_ups[f"1 {run.case.id}"] = self._next_moves(fitted.steps, sites(run.record))
+
+        while found := list(
+            islice((one for one in batch if one.case.id not in self._cases), max(self._room, 0) + 1)
+        ):
+            if len(found) > self._room:
+                self._coverage.miss(
+                    "max-runs", f"the search stopped at {self._scope.max_runs:,} runs. Raise --max-runs."
+                )
+                found.pop()
+            if not found:
+                return
+            self._room -= len(found)
+            await self._make("cases", found, self._launcher, 1, follow)
+            # Runs end in any order, and the next batch must not depend on it.
+            names = [f"{kind} {one.case.id}" for kind in (0, 1) for one in found]
+            waiting = [follow_ups.pop(name) for name in names if name in follow_ups]
+            batch = (one for some in waiting for one in some)
+
+    async def _confirm(self) -> None:
+        """Run the shortest case of each finding again, in a new process."""
+        while shown := [
+            self._cases[finding.run.case.id]
+            for finding in findings(self._store.manifest, self._failed)
+            if finding.tries == 1 and finding.run.case.id != cases.CLEAN
+        ]:
+            await self._make("findings", shown, self._cold, 2, lambda run: None)
+
+    async def _clean(self, rep: int) -> RunRecord:
+        planned = self._planned(self._cases[cases.CLEAN], rep)
+        return self._earlier.pop(planned.run, None) or await self._session.run(self._cold, planned)
+
+    async def _search(self, first: RunRecord) -> str | None:
+        """Returns why nothing can be said of the agent, if that is so."""
+        clean = self._cases[cases.CLEAN]
+        if not judge(clean.case, first).measured:
+            self._plan([clean], 1)
+            return why_not_clean(self._agent, self._keep(first))
+        self._baseline = Baseline(self._agent, first, await self._clean(2))
+        for rep in (1, 2):
+            self._plan([Fitted(self._baseline.clean)], rep)
+        run, again = self._keep(first), self._keep(self._baseline.second)
+        self._coverage.of_clean_runs(self._baseline)
+        self._describe(assumed=tuple(self._baseline.assumed))
+        if {run.verdict, again.verdict} & set(VIOLATIONS):
+            self._coverage.miss("search", "no fault was tried, since the agent fails without one.")
+            return None
+        if not run.measured:
+            return why_not_clean(self._agent, run)
+        if not again.measured:
+            return f"the agent is not repeatable: the second time, {why_not_clean(self._agent, again)}"
+        if doubt := why_not_repeatable(self._baseline):
+            return doubt
+        await self._explore(await self._first_cases())
+        await self._confirm()
+        return None
+
+    async def check(self, out: Path | None, search: Search, stopped: Manifest | None) -> Path:
+        with ExitStack() as stack:
+            if stopped and out:
+                self._store = stack.enter_context(Store(out, stopped))
+                self._earlier = {record.run: record for record in read_results(out).records}
+                notice(f"{out}: going on from {len(self._earlier)} finished runs.")
+            first = await self._clean(1)
+            if not stopped:
+                settings = self._settings.model_copy(
+                    update={"clock": "real" if first.real_clock else "virtual"}
+                )
+                manifest = folder.first_manifest(self._agent, settings, search, self._cases[cases.CLEAN])
+                self._store = stack.enter_context(Store(out or new_folder(self._agent.cwd), manifest))
+            try:
+                doubt = await self._search(first)
+            except TwiceError:
+                raise
+            except BaseException:
+                notice(f"Stopped. Finished runs are kept. To go on, add --out {self._store.folder}")
+                raise
+            finally:
+                await self._launcher.stop()
+            gaps = self._coverage.gaps(["-c"])
+            self._describe(finished=True, gaps=gaps, doubt=doubt and self._agent.recorded(doubt))
+            return self._store.folder
+
+
+def _in_session(
+    agent: Agent, scope: Scope, jobs: int | None, work: Callable[[_Search], Awaitable[Result]]
+) -> Result:
+    async def main(hooks: Path) -> Result:
+        async with Session(runtime, jobs, alone=jobs == 1 or agent.shares_state) as session:
+            return await work(_Search(agent, scope, session, CommandLauncher(agent, hooks)))
+
+    runtime = LocalRuntime()
+    try:
+        with tempfile.TemporaryDirectory(prefix="twice-") as hooks:
+            write_hooks(Path(hooks))
+            return drive(main(Path(hooks)))
+    finally:
+        runtime.close()
+
+
+def watch(agent: Agent) -> list[Judged]:
+    """The two clean runs alone, or the first if it proves nothing."""
+
+    async def clean_runs(search: _Search) -> list[Judged]:
+        first = judge(case, await search._clean(1))
+        return [first, judge(case, await search._clean(2))] if first.measured else [first]
+
+    case = cases.clean_case(agent)
+    return _in_session(agent, Scope(), 1, clean_runs)
+
+
+def check(agent: Agent, scope: Scope, out: Path | None, jobs: int | None = None) -> Path:
+    """Returns the folder of results."""
+    cases.refuse_unknown_names(agent, scope.named)
+    explore, (shard, shards) = agent.config.explore, scope.shard
+    asked = [
+        agent.entry().model_dump(),
+        agent.config.model_dump(mode="json"),
+        repr(replace(scope, shard=(1, 1))),
+    ]
+    search = Search(
+        asked=hashlib.sha256(json.dumps(asked).encode()).hexdigest(),
+        depth=0 if scope.named else explore.depth,
+        strict=explore.strict,
+        shards=(shard,),
+        of=shards,
+    )
+    stopped = folder.stopped_check(agent, out, search)
+    return _in_session(agent, scope, jobs, lambda one: one.check(out, search, stopped))

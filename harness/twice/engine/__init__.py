@@ -1,0 +1,1 @@
+"""Makes runs, for every kind of subject. It knows no verdict."""

@@ -1,0 +1,61 @@
+"""All that differs between kinds of subject: how one is started, stopped and watched."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from twice.engine.plan import Planned
+from twice.engine.server import Opened, Server
+from twice.runtime.channel import Message
+
+KILL = "kill"
+"""The reason for a stop that the case asks for. The subject is then started again."""
+
+
+class Life(Protocol):
+    """One process tree."""
+
+    async def wait(self) -> Message:
+        """How it ended, as fields of the run's record. With `try_again`, the fault may not be its own."""
+
+    def stop(self, why: str) -> None:
+        """End it at once. `why` is `KILL`, or the server's reason: `runaway`, `hung` or `spoiled`."""
+
+
+class Observer(Protocol):
+    """Sees writes that do not pass the server."""
+
+    async def prepare(self) -> None:
+        """Called before the subject starts."""
+
+    async def commits(self) -> list[Message]:
+        """Called once it has gone. The fields of an event for each write that it made."""
+
+
+class Stage(Protocol):
+    """What the lives of one run share, such as the scratch folder."""
+
+    observers: Sequence[Observer]
+
+    async def start(self, opened: Opened) -> Life: ...
+
+    async def answer(self, kind: str, body: Message) -> Message:
+        """What the server asks for, other than a kill or a real model's reply."""
+
+    def finish(self, outcome: Message) -> Message:
+        """The fields of the record, given those of the server, the last life and the observers."""
+
+
+class Launcher(Protocol):
+    virtual: bool
+    """Whether the run's clock is virtual from the start, and not only when a process borrows it."""
+
+    async def ready(self, server: Server) -> None:
+        """Do, or do again, what all runs share, such as importing the subject."""
+
+    def stage(
+        self, server: Server, planned: Planned, rest: Callable[[], None]
+    ) -> AbstractAsyncContextManager[Stage]:
+        """`rest` is to be called once the run only waits, so that another may have its core."""
+
+    async def stop(self) -> None: ...
