@@ -238,23 +238,28 @@ class _Search:
         planned = self._planned(self._cases[cases.CLEAN], rep)
         return self._earlier.pop(planned.run, None) or await self._session.run(self._cold, planned)
 
-    async def _search(self, first: RunRecord) -> str | None:
-        """Returns why nothing can be said of the agent, if that is so."""
-        clean = self._cases[cases.CLEAN]
-        if not judge(clean.case, first).measured:
-            self._plan([clean], 1)
-            return why_not_clean(self._agent, self._keep(first))
+    async def clean_runs(self) -> list[RunRecord]:
+        """Both, or the first alone if it proves nothing."""
+        first = await self._clean(1)
+        if not judge(self._cases[cases.CLEAN].case, first).measured:
+            return [first]
         self._baseline = Baseline(self._agent, first, await self._clean(2))
-        for rep in (1, 2):
-            self._plan([Fitted(self._baseline.clean)], rep)
-        run, again = self._keep(first), self._keep(self._baseline.second)
+        self._cases[cases.CLEAN] = Fitted(self._baseline.clean)
+        return [first, self._baseline.second]
+
+    async def _search(self, clean: list[RunRecord]) -> str | None:
+        """Returns why nothing can be said of the agent, if that is so."""
+        for record in clean:
+            self._plan([self._cases[cases.CLEAN]], record.rep)
+        run, *others = map(self._keep, clean)
+        if not run.measured:
+            return why_not_clean(self._agent, run)
+        (again,) = others
         self._coverage.of_clean_runs(self._baseline)
         self._describe(assumed=tuple(self._baseline.assumed))
         if {run.verdict, again.verdict} & set(VIOLATIONS):
             self._coverage.miss("search", "no fault was tried, since the agent fails without one.")
             return None
-        if not run.measured:
-            return why_not_clean(self._agent, run)
         if not again.measured:
             return f"the agent is not repeatable: the second time, {why_not_clean(self._agent, again)}"
         if doubt := why_not_repeatable(self._baseline):
@@ -269,15 +274,15 @@ class _Search:
                 self._store = stack.enter_context(Store(out, stopped))
                 self._earlier = {record.run: record for record in read_results(out).records}
                 notice(f"{out}: going on from {len(self._earlier)} finished runs.")
-            first = await self._clean(1)
+            clean = await self.clean_runs()
             if not stopped:
                 settings = self._settings.model_copy(
-                    update={"clock": "real" if first.real_clock else "virtual"}
+                    update={"clock": "real" if clean[0].real_clock else "virtual"}
                 )
                 manifest = folder.first_manifest(self._agent, settings, search, self._cases[cases.CLEAN])
                 self._store = stack.enter_context(Store(out or new_folder(self._agent.cwd), manifest))
             try:
-                doubt = await self._search(first)
+                doubt = await self._search(clean)
             except TwiceError:
                 raise
             except BaseException:
@@ -306,15 +311,9 @@ def _in_session(
         runtime.close()
 
 
-def watch(agent: Agent) -> list[Judged]:
-    """The two clean runs alone, or the first if it proves nothing."""
-
-    async def clean_runs(search: _Search) -> list[Judged]:
-        first = judge(case, await search._clean(1))
-        return [first, judge(case, await search._clean(2))] if first.measured else [first]
-
-    case = cases.clean_case(agent)
-    return _in_session(agent, Scope(), 1, clean_runs)
+def watch(agent: Agent) -> list[RunRecord]:
+    """The clean runs alone."""
+    return _in_session(agent, Scope(), 1, _Search.clean_runs)
 
 
 def check(agent: Agent, scope: Scope, out: Path | None, jobs: int | None = None) -> Path:

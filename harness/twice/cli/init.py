@@ -11,17 +11,20 @@ def command(words: _agent.Command = None, service: _agent.Services = None, host:
     """Watch two clean runs of your agent, and write a twice.toml to edit."""
     from twice.checker.advice import refusals, why_not_clean
     from twice.checker.agent import describe_agent
+    from twice.checker.cases import clean_case
     from twice.checker.search import watch
     from twice.checker.starter import starter
+    from twice.judge.verdict import judge
     from twice.spec.config import FILE
 
     if FILE.exists():
         raise TwiceError(f"{FILE}: is there already. Edit it, or move it away to start again.")
     agent = describe_agent(words or [], service or [], host or [])
-    clean, *again = watch(agent)
+    records = watch(agent)
+    clean = judge(clean_case(agent), records[0])
     # Once the model is reached there is something to write, and a run that went wrong needs it most.
     if clean.record.events("request", "model"):
-        text = starter(agent, clean.record, *(run.record for run in again))
+        text = starter(agent, *records)
         with FILE.open("x", encoding="utf-8") as file:
             file.write(text)
         notice(f"Wrote {FILE}. `twice check` reads it from this folder.")
