@@ -1,5 +1,7 @@
 """MCP's streamable HTTP transport, for a server that has only tools. It keeps no session.
 
+It speaks the revisions that begin with `initialize`, and 2026-07-28, in which each request names its own.
+
 It is written out because a fault must act on the bytes of one reply, which an SDK's server does not allow.
 """
 
@@ -18,6 +20,10 @@ from twice.wire.conversation import OfferedTool
 PATH = "/mcp"
 """Some clients put it in each tool's name, which has a limit."""
 REVISIONS = ("2025-03-26", "2025-06-18", "2025-11-25")
+STATELESS = "2026-07-28"
+_META = "io.modelcontextprotocol/"
+_SERVER = {"name": "service", "version": __version__}
+_UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 _KEEP_ALIVE = b": keep-alive\n\n"
 
 
@@ -26,19 +32,47 @@ class McpCall:
     id: Any
     tool: str
     args: dict[str, Any]
+    stateless: bool = False
+    """It is in the revision 2026-07-28."""
 
 
-def _result(id_: Any, result: dict[str, Any]) -> Answer:
+def _result(id_: Any, result: dict[str, Any], *, stateless: bool = False) -> Answer:
+    if stateless:
+        result = result | {"resultType": "complete", "_meta": {f"{_META}serverInfo": _SERVER}}
     return Answer.of({"jsonrpc": "2.0", "id": id_, "result": result})
 
 
-def _error(id_: Any, code: int, message: str, status: int = 200) -> Answer:
-    return Answer.of({"jsonrpc": "2.0", "id": id_, "error": {"code": code, "message": message}}, status)
+def _error(id_: Any, code: int, message: str, status: int = 200, **more: Any) -> Answer:
+    error = {"code": code, "message": message, **more}
+    return Answer.of({"jsonrpc": "2.0", "id": id_, "error": error}, status)
 
 
 def _params(message: dict[str, Any]) -> dict[str, Any]:
     params = message.get("params")
     return params if isinstance(params, dict) else {}
+
+
+def _revision(message: dict[str, Any]) -> Any:
+    """None in the revisions that agree on it beforehand."""
+    meta = _params(message).get("_meta")
+    return meta.get(f"{_META}protocolVersion") if isinstance(meta, dict) else None
+
+
+def _refusal(exchange: Exchange, message: dict[str, Any]) -> Answer | None:
+    """The reply to a request that names a revision that we lack, or whose headers say otherwise."""
+    if (asked := _revision(message)) is None:
+        return None
+    if [exchange.headers.get(name) for name in ("mcp-protocol-version", "mcp-method")] != [
+        asked,
+        message["method"],
+    ]:
+        return _error(message["id"], -32020, "MCP-Protocol-Version and Mcp-Method must match the body.", 400)
+    data = {"supported": [STATELESS, *REVISIONS], "requested": asked}
+    return (
+        None
+        if asked == STATELESS
+        else _error(message["id"], -32022, "Unsupported protocol version", 400, data=data)
+    )
 
 
 def read_call(exchange: Exchange, tools: Sequence[OfferedTool]) -> McpCall | None:
@@ -47,8 +81,9 @@ def read_call(exchange: Exchange, tools: Sequence[OfferedTool]) -> McpCall | Non
     if not isinstance(message, dict) or message.get("method") != "tools/call" or "id" not in message:
         return None
     name, args = _params(message).get("name"), _params(message).get("arguments")
-    known = any(name == tool.name for tool in tools)
-    return McpCall(message["id"], str(name), args if isinstance(args, dict) else {}) if known else None
+    if all(name != tool.name for tool in tools) or _refusal(exchange, message):
+        return None
+    return McpCall(message["id"], str(name), args if isinstance(args, dict) else {}, bool(_revision(message)))
 
 
 def answer_other(exchange: Exchange, tools: Sequence[OfferedTool]) -> Answer:
@@ -61,23 +96,31 @@ def answer_other(exchange: Exchange, tools: Sequence[OfferedTool]) -> Answer:
     if "id" not in message or "method" not in message:
         # A cancellation is ignored too: with no session, a request's id names no one call.
         return Answer(status=202, content_type=None)
+    if refusal := _refusal(exchange, message):
+        return refusal
+    stateless = bool(_revision(message))
     match message["method"]:
+        case "server/discover" if stateless:
+            found = {"supportedVersions": [STATELESS], "capabilities": {"tools": {}}, **_UNCACHED}
+            return _result(message["id"], found, stateless=True)
         case "initialize":
             asked = _params(message).get("protocolVersion")
             greeting: dict[str, Any] = {
                 "protocolVersion": asked if asked in REVISIONS else REVISIONS[-1],
                 "capabilities": {"tools": {}},
-                "serverInfo": {"name": "service", "version": __version__},
+                "serverInfo": _SERVER,
             }
             return _result(message["id"], greeting)
-        case "ping":
+        case "ping" if not stateless:
             return _result(message["id"], {})
         case "tools/list":
             listed = [{"name": t.name, "description": t.description, "inputSchema": t.schema} for t in tools]
-            return _result(message["id"], {"tools": listed})
+            return _result(
+                message["id"], {"tools": listed, **(_UNCACHED if stateless else {})}, stateless=stateless
+            )
         case "tools/call":
             return _error(message["id"], -32602, f"There is no such tool. {FAILURE}")
-    return _error(message["id"], -32601, "Method not found")
+    return _error(message["id"], -32601, "Method not found", 404 if stateless else 200)
 
 
 def tool_result(call: McpCall, answer: Answer) -> Answer:
@@ -85,7 +128,8 @@ def tool_result(call: McpCall, answer: Answer) -> Answer:
     failed = answer.status >= 400
     state = ({"status": "error"} if failed else {}) | json.loads(answer.body)
     content = [{"type": "text", "text": json.dumps(state)}]
-    return _result(call.id, {"content": content, "structuredContent": state, "isError": failed})
+    result = {"content": content, "structuredContent": state, "isError": failed}
+    return _result(call.id, result, stateless=call.stateless)
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,9 @@ class _Model:
         reply = await self._reply(fault)
         if not self.asked.stream:
             body = json.dumps(self.wire.reply(self.asked, reply)).encode()
-            return Answer(body[: len(body) // 2])
+            # A stream's end is clean only because it has no length. Its stand-in keeps one, and falls short.
+            length = {"content-length": str(len(body))} if self.exchange.run.case.stream else {}
+            return Answer(body[: len(body) // 2], headers=length)
         stream = self.wire.stream(self.asked, self._keep(_stopped(reply, fault)))
         return Answer(
             stream.opening + (b"" if fault.at == "start" else stream.content), content_type=EVENT_STREAM

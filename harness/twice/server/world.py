@@ -4,6 +4,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+from twice.server import mcp
 from twice.server.deliver import deliver
 from twice.server.exchange import Answer, Exchange
 from twice.server.keys import KeyCache
@@ -15,7 +16,7 @@ from twice.wire.conversation import Conversation, OfferedTool, Reply
 
 
 class World:
-    """By default each tool is `POST /tools/NAME`, with its arguments as a JSON object."""
+    """By default each tool is `POST /tools/NAME`, with its arguments as a JSON object, or is over MCP."""
 
     tools: tuple[OfferedTool, ...] = ()
 
@@ -27,6 +28,8 @@ class World:
 
     def offer(self) -> dict[str, Any]:
         """The world's part of the task: `tools`, and perhaps `mcp_url` and `world`."""
+        if self.run.case.mcp:
+            return {"mcp_url": self.run.url + mcp.PATH}
         return {"tools": [asdict(tool) | {"url": f"{self.run.url}/tools/{tool.name}"} for tool in self.tools]}
 
     def script(self, turn: Turn) -> Reply:
@@ -49,6 +52,9 @@ class World:
 
     async def serve(self, exchange: Exchange) -> bool:
         """Answer a request that is not for the model. False if it is not for the world either."""
+        if self.run.case.mcp and exchange.path == mcp.PATH:
+            await self._serve_mcp(exchange)
+            return True
         tool = exchange.path.removeprefix("/tools/")
         if exchange.method != "POST" or all(tool != offered.name for offered in self.tools):
             return False
@@ -60,6 +66,22 @@ class World:
             responder = ToolResponder(partial(self.perform, exchange, tool, args, key))
             await deliver(exchange, responder, exchange.fault("tool", tool=tool))
         return True
+
+    async def _serve_mcp(self, exchange: Exchange) -> None:
+        if not (call := mcp.read_call(exchange, self.tools)):
+            await exchange.arrive(None, api="mcp")
+            exchange.send(mcp.answer_other(exchange, self.tools))
+            return
+        key = exchange.headers.get("idempotency-key")
+        await exchange.arrive("tool", api="mcp", tool=call.tool, args=call.args, key=key)
+
+        async def answer() -> Answer:
+            return mcp.tool_result(call, await self.perform(exchange, call.tool, call.args, key))
+
+        if refusal := self.refusal(call.tool, call.args):
+            exchange.send(mcp.tool_result(call, refusal))
+        else:
+            await deliver(exchange, mcp.McpResponder(answer, call), exchange.fault("tool", tool=call.tool))
 
 
 def make_world(run: Run) -> World:
