@@ -52,6 +52,8 @@ class Program(Strict):
 class Profile(Strict):
     about: str = ""
     """What differs from the quick start."""
+    client: str = ""
+    """The class that calls the model, if not the framework's."""
     api: str | None = None
     """The model API that this profile speaks, if not the framework's."""
     adapter: Name = "adapter"
@@ -77,6 +79,8 @@ class Framework(Strict):
 
     about: str = ""
     """One line for `twice list`."""
+    client: str = ""
+    """The class that calls the model, for the README's table."""
     kind: Kind = "framework"
     """An agent framework, or a call layer that is a client or a server."""
     package: str | None = None
@@ -87,6 +91,8 @@ class Framework(Strict):
     """The model API that the adapter speaks, such as `chat`, `responses`, `anthropic` or `gemini`."""
     default: bool = True
     """Run it when no subject is named."""
+    host_name: bool = False
+    """`base_url` has a dotted host name, as a provider's does. Only the adapter's process resolves it."""
     answer_tool: AnswerTool | None = None
     """For a framework that stops only when the model calls a certain tool: `name` and `argument`."""
     mcp_lock: Name | None = None
