@@ -1,11 +1,11 @@
-"""LangGraph's prebuilt ReAct agent."""
+"""LangGraph's quick start: the graph that LangChain's `create_agent` builds."""
 
 import asyncio
 from typing import Any
 
+from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_openai import ChatOpenAI
-from langgraph.prebuilt import create_react_agent
 
 from twice.guest import Task
 
@@ -42,7 +42,7 @@ async def run_over_mcp(task: Task, question: dict[str, Any], config: dict[str, i
 
 
 def make_agent(task: Task, tools: list[Any]) -> Any:
-    return create_react_agent(make_model(task), tools, prompt=task.instructions)
+    return create_agent(make_model(task), tools, system_prompt=task.instructions)
 
 
 def make_model(task: Task) -> BaseChatModel:

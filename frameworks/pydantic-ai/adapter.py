@@ -4,7 +4,7 @@ import asyncio
 
 from pydantic_ai import Agent, UsageLimits
 from pydantic_ai.models import Model
-from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from twice.guest import Task
@@ -51,5 +51,7 @@ def make_model(task: Task) -> Model:
         from pydantic_ai.providers.google import GoogleProvider
 
         return GoogleModel(task.model, provider=GoogleProvider(**endpoint))
+    if task.api == "responses":
+        return OpenAIResponsesModel(task.model, provider=OpenAIProvider(**endpoint))
     settings = HARDENED_MODEL if task.profile == "hardened" else {}
     return OpenAIChatModel(task.model, provider=OpenAIProvider(**endpoint), **settings)

@@ -1,10 +1,10 @@
-"""smolagents: a `ToolCallingAgent` on its OpenAI model, or on LiteLLM."""
+"""smolagents: a `ToolCallingAgent` on its OpenAI model or on LiteLLM, or a `CodeAgent`."""
 
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import smolagents
-from smolagents import LiteLLMModel, MCPClient, OpenAIModel, ToolCallingAgent
+from smolagents import CodeAgent, LiteLLMModel, MCPClient, OpenAIModel, ToolCallingAgent
 
 from twice.guest import Task, Tool
 
@@ -49,7 +49,7 @@ def make_model(task: Task, **settings: Any) -> smolagents.Model:
 def run(task: Task) -> str:
     settings = HARDENED if task.profile == "hardened" else {}
     with open_tools(task) as tools:
-        agent = ToolCallingAgent(
+        agent = (CodeAgent if task.profile == "code" else ToolCallingAgent)(
             tools=tools,
             model=make_model(task, **settings.get("model", {})),
             instructions=task.instructions,

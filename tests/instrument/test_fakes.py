@@ -2,7 +2,7 @@
 
 import pytest
 
-from commands import fakes, rows, twice
+from commands import FAKE, fakes, rows, twice, write
 
 CASES = ("ok", "500", "silence", "after-tool-500")
 EXPECTED = [
@@ -73,10 +73,32 @@ def test_a_case_that_a_subject_cannot_do_is_not_applicable_with_the_reason(tmp_p
 def test_a_seed_repeats_the_jitter_and_repetitions_differ(tmp_path):
     def gaps(name, seed):
         flags = ["-s", "double-exec", "-c", "ok", "-n", 4, "--seed", seed, "--runtime", "local"]
-        twice("run", *fakes("rolls"), *flags, "--out", tmp_path / name)
+        twice("run", *fakes("rolls"), *flags, "--out", tmp_path / name, expect=3)
         return [row["answer"] for row in rows(tmp_path / name)]
 
     first = gaps("a", 1)
     assert len(set(first)) == 4
     assert gaps("b", 1) == first
     assert not set(gaps("c", 2)) & set(first)
+
+
+def test_a_subject_that_asks_for_a_host_name_reaches_the_model_under_it(tmp_path, runtime):
+    code = (FAKE / "adapter.py").read_text() + "\ndef run(task): return f'{task.base_url} {agent(task)}'"
+    write(tmp_path / "named/adapter.py", code)
+    write(tmp_path / "named/framework.toml", "host_name = true")
+    twice(
+        "run",
+        "-f",
+        tmp_path / "named",
+        "-s",
+        "double-exec",
+        "-c",
+        "ok",
+        "--runtime",
+        runtime,
+        "--out",
+        tmp_path / "o",
+    )
+    assert [(row["answer"].split(":")[1], row["verdict"]) for row in rows(tmp_path / "o")] == [
+        ("//api.twice.test", "correct")
+    ]

@@ -10,6 +10,7 @@ from twice.engine.plan import Planned
 from twice.engine.server import Opened, Server
 from twice.engine.session import TRIES
 from twice.errors import TwiceError
+from twice.guest.loopback import HOST_NAME
 from twice.progress import notice
 from twice.records.manifest import Settings
 from twice.runtime.base import Built, Runtime
@@ -33,11 +34,12 @@ class Limits:
 
 def _task(planned: Planned, opened: Opened) -> Message:
     case, api = planned.played_case(), planned.subject.api
+    url = opened.url.replace("127.0.0.1", HOST_NAME, 1) if planned.subject.framework.host_name else opened.url
     return {
         "profile": planned.subject.profile,
         "api": api,
         "model": WIRES[api].MODEL,
-        "base_url": opened.url + WIRES[api].BASE_PATH,
+        "base_url": url + WIRES[api].BASE_PATH,
         "api_key": DUMMY_KEY,
         "instructions": case.instructions,
         "prompt": case.prompt,

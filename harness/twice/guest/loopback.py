@@ -10,6 +10,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
+HOST_NAME = "api.twice.test"
+"""It leads to this machine, and is never looked up. Some frameworks give a local address longer timeouts."""
+
+
+def _address(host: Any) -> Any:
+    return "127.0.0.1" if host in (HOST_NAME, HOST_NAME.encode()) else host
+
 
 def _is_local(host: str) -> bool:
     with suppress(ValueError):
@@ -32,6 +39,7 @@ def confine(allowed: Iterable[str] = (), on_refusal: Callable[[str], None] = lam
 
     def looking_up(real: Callable[..., Any], addresses: Callable[[Any], Iterable[Any]]) -> Callable[..., Any]:
         def look_up(host: Any, *args: Any, **kwargs: Any) -> Any:
+            host = _address(host)
             # Libraries look up this machine's name to label their logs. Connecting to it is still checked.
             name = None if host == own_name else check(host)
             found = real(host, *args, **kwargs)
@@ -46,7 +54,8 @@ def confine(allowed: Iterable[str] = (), on_refusal: Callable[[str], None] = lam
             if self.family in (socket.AF_INET, socket.AF_INET6) and args:
                 address = args[-1]
                 if isinstance(address, tuple) and len(address) > 1 and isinstance(address[1], int):
-                    check(address[0])
+                    args = (*args[:-1], (_address(address[0]), *address[1:]))
+                    check(args[-1][0])
             return real(self, *args)
 
         return method
