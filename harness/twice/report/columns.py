@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from twice.judge.verdict import Judged
+from twice.judge.verdict import VIOLATIONS, Judged
 from twice.report.cells import cell, heading, model_note
 from twice.report.groups import Group
 from twice.report.text import Cell, Table
@@ -17,23 +17,31 @@ class Column:
     case: str
     write: Callable[[Sequence[Judged]], str]
     """Given the repetitions that were measured, of which there is at least one."""
+    more: tuple[str, ...] = ()
+    """Further cases that it reads together with the first."""
+
+    def runs(self, group: Group, subject: str) -> list[Judged]:
+        return [run for case in (self.case, *self.more) for run in group.of(subject, self.suite, case)]
 
     def measured(self, group: Group, subject: str) -> list[Judged]:
-        return [run for run in group.of(subject, self.suite, self.case) if run.measured]
+        return [run for run in self.runs(group, subject) if run.measured]
 
     def cell(self, group: Group, subject: str) -> Cell:
-        runs, measured = group.of(subject, self.suite, self.case), self.measured(group, subject)
+        runs, measured = self.runs(group, subject), self.measured(group, subject)
         if not measured:
             return cell(runs, [])
-        return Cell(self.write(measured) + " ?" * (len(measured) < len(runs)), ids(runs))
+        invalid = any(run.verdict == "invalid" for run in runs)
+        # A cell links to its first run, which should be one that shows what the cell says.
+        worst_first = sorted(runs, key=lambda run: run.verdict not in VIOLATIONS)
+        return Cell(self.write(measured) + " ?" * invalid, ids(worst_first))
 
 
 def by_framework(
     group: Group, name: str, title: str, columns: Sequence[Column], notes: Sequence[str]
 ) -> list[Table]:
     """A column or a row with no runs is left out, and so is an empty table."""
-    present = [c for c in columns if any(group.of(s, c.suite, c.case) for s in group.frameworks)]
-    found = {s: [run for c in present for run in group.of(s, c.suite, c.case)] for s in group.frameworks}
+    present = [c for c in columns if any(c.runs(group, s) for s in group.frameworks)]
+    found = {s: [run for c in present for run in c.runs(group, s)] for s in group.frameworks}
     rows: list[list[Cell | str]] = [
         [heading(group.manifest, subject), *(column.cell(group, subject) for column in present)]
         for subject, runs in found.items()

@@ -1,16 +1,17 @@
 """Tables across suites: the headline, and the reports from the field."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from twice.judge.reports import reproductions
-from twice.judge.verdict import Judged
+from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.read import Results
 from twice.report.cells import spread
 from twice.report.columns import Column, by_framework
 from twice.report.findings import lasts, requests
 from twice.report.groups import Group
 from twice.report.text import Cell, Link, Table
-from twice.report.words import ids, seconds
+from twice.report.words import counted, ids, seconds
 
 
 def _commits(runs: Sequence[Judged]) -> str:
@@ -22,19 +23,37 @@ def _verdicts(runs: Sequence[Judged]) -> str:
     return spread(run.verdict for run in runs)
 
 
-def headline(group: Group) -> list[Table]:
-    columns = [
+def _shapes(runs: Sequence[Judged]) -> str:
+    """Whether cut arguments do harm depends on the tool's shape, so no one case speaks for all."""
+    shapes = {run.case.id for run in runs}
+    bad = {verdict: {run.case.id for run in runs if run.verdict == verdict} for verdict in VIOLATIONS}
+    counts = [(str(verdict), cases) for verdict, cases in bad.items() if cases] or [("safe", shapes)]
+    return ", ".join(f"{word} in {len(cases)} of {counted(len(shapes), 'shape')}" for word, cases in counts)
+
+
+def headline_columns(group: Group) -> list[Column]:
+    answer = Column("stream cut in the answer", "cutoff", "stream-answer-cut-once", _verdicts)
+    if (answer.suite, answer.case) not in group.manifest.cases:
+        # Results of 1.0 lack that case.
+        answer = replace(answer, suite="double-exec", case="stream-cut")
+    shapes = ("stream-number-cut", "stream-before-args-cut")
+    return [
         Column("requests sent into a 429", "double-exec", "429", requests),
         Column("charges, if the model fails after one", "double-exec", "after-tool-500", _commits),
         Column("wait for a silent model", "double-exec", "silence", lasts),
-        Column("stream cut in the answer", "double-exec", "stream-cut", _verdicts),
-        Column("stream cut in a call's arguments", "cutoff", "stream-args-cut", _verdicts),
+        answer,
+        Column("stream cut in a call's arguments", "cutoff", "stream-args-cut", _shapes, shapes),
     ]
+
+
+def headline(group: Group) -> list[Table]:
+    columns = headline_columns(group)
     meanings = {
         "hung": f"still waiting after {group.manifest.settings.cap_s:,.0f} s",
         "false-success": "returned as if done",
         "corrupt": "the tool ran with part of its arguments",
-        "gave-up": "raised, or said that it failed",
+        "gave-up": "raised, or said that it failed, which is safe",
+        "unverified": "charged once, then raised or did not confirm it, which is safe",
     }
     shown = " ".join(c.cell(group, subject).text for c in columns for subject in group.frameworks)
     key = " ".join(f"{word}: {meaning}." for word, meaning in meanings.items() if word in shown)
