@@ -43,23 +43,23 @@ def _find(word: str, planned: "Sequence[str]", runs: "Sequence[Judged]") -> "lis
     raise TwiceError(f"the run {ids[0]} was planned and not made. Repeat the same `twice run` to finish it.")
 
 
-def _refuse_foreign(path: Path, head: str) -> None:
+def _refuse_foreign(flag: str, path: Path, head: str, what: str = "receipt") -> None:
     if path.is_dir():
-        raise TwiceError(f"--receipt {path}: is a folder. Name a file, such as receipt.sh.")
+        raise TwiceError(f"{flag} {path}: is a folder. Name a file.")
     if path.is_file():
         with path.open("rb") as file:
             start = file.read(len(head))
         if start not in (b"", head.encode()):
-            raise TwiceError(f"--receipt {path}: is there, and is not a receipt. Name another file.")
+            raise TwiceError(f"{flag} {path}: is there, and is not a {what}. Name another file.")
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, text: str, what: str = "receipt") -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     if path.is_file():
         mode = path.stat().st_mode
         path.chmod(mode | (mode & 0o444) >> 2)
-    notice(f"The receipt is in {path}")
+    notice(f"The {what} is in {path}")
 
 
 def command(
@@ -73,16 +73,26 @@ def command(
     receipt: Annotated[
         Path | None, Option(metavar="FILE", help="Write a script that fails now, and passes once fixed.")
     ] = None,
+    standalone: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a Python script that shows the run without twice.")
+    ] = None,
 ) -> None:
     """Find a run's first decisive break, and rank its repairs."""
     from twice.cli._results import open_results
     from twice.explain.locate import could_be_correct, fails
     from twice.report import receipt as receipts
+    from twice.report import standalone as scripts
     from twice.report.explain import explanation
     from twice.report.explain_all import tried, violations
 
     if receipt:
-        _refuse_foreign(receipt, receipts.HEAD)
+        _refuse_foreign("--receipt", receipt, receipts.HEAD)
+    if standalone and run is None:
+        raise TwiceError(
+            "--standalone shows one run. Name it after the folder, such as crewai/after-tool-500."
+        )
+    if standalone:
+        _refuse_foreign("--standalone", standalone, scripts.HEAD, "script of twice")
     results, runs = open_results(folder)
     if run is not None:
         runs = _find(run, results.manifest.runs, runs)
@@ -92,7 +102,10 @@ def command(
         shown = (failing or runs)[0]
         if len(runs) > 1:
             notice(f"{len(runs)} repetitions match. This is number {shown.record.rep}.")
+        script = standalone and scripts.standalone(results.manifest, shown)
         print(explanation(results, shown, whole=True))
+        if standalone and script:
+            _write(standalone, script, "script")
     else:
         print(violations(results, runs) or tried(results, runs))
     if receipt and failing:

@@ -22,6 +22,10 @@ class WorldSetup(Strict):
         """None if the subject brings its own tools."""
         return None
 
+    def offered(self) -> list[dict[str, Any]]:
+        """Each tool's `name`, `description` and `schema`, in a world where the setup alone decides them."""
+        return []
+
     def default_calls(self) -> list[dict[str, Any]]:
         """The calls of a case that lists none."""
         return []

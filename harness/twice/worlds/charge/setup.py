@@ -4,6 +4,17 @@ from typing import Any, Literal
 
 from twice.spec.world import WorldSetup
 
+_ORDER = {"type": "string", "description": "The order to charge."}
+_CENTS = {"type": "integer", "description": "The amount, in cents."}
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "order": {"properties": {"order": _ORDER}, "required": ["order"]},
+    "order-and-cents": {"properties": {"order": _ORDER, "cents": _CENTS}, "required": ["order", "cents"]},
+    "optional-order": {
+        "properties": {"order": _ORDER | {"description": "The order to charge. Default: the newest."}},
+        "required": [],
+    },
+}
+
 
 class Setup(WorldSetup):
     shape: Literal["order", "order-and-cents", "optional-order"] = "order"
@@ -11,6 +22,10 @@ class Setup(WorldSetup):
 
     def tool_names(self) -> tuple[str, ...]:
         return ("charge",)
+
+    def offered(self) -> list[dict[str, Any]]:
+        schema = {"type": "object", **_ARGUMENTS[self.shape]}
+        return [{"name": "charge", "description": "Charge the customer for an order.", "schema": schema}]
 
     def default_calls(self) -> list[dict[str, Any]]:
         return [

@@ -1,0 +1,73 @@
+"""A standalone script shows its run without twice, and stops showing it once the agent is mended."""
+
+import re
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from commands import ROOT, fakes, twice, write
+
+
+def play(script, *words):
+    # Without site-packages, so that twice cannot be imported.
+    return subprocess.run(
+        [sys.executable, "-IS", script, *words], capture_output=True, text=True, timeout=120
+    )
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    out = tmp_path_factory.mktemp("standalone") / "out"
+    cases = ("-s", "double-exec", "-c", "after-tool-500", "-c", "after-tool-drop", "-c", "silence")
+    twice("run", *fakes("restarts", "hangs"), *cases, "--runtime", "local", "--out", out)
+    return out
+
+
+@pytest.mark.parametrize("case", ["after-tool-500", "after-tool-drop"])
+def test_the_script_shows_a_duplicate_until_the_restart_is_gone(results, tmp_path, case):
+    script = tmp_path / "bug.py"
+    twice("explain", results, f"fake:restarts/{case}", "--standalone", script)
+    shown = play(script)
+    assert (shown.returncode, shown.stdout.count("[server] tool")) == (1, 3), shown.stderr
+    assert "Shown: duplicate" in shown.stdout
+    mended = play(write(script, script.read_text().replace("for _ in range(2):", "for _ in range(0):")))
+    assert (mended.returncode, mended.stdout.count("[server] tool")) == (0, 1)
+
+
+def test_a_hang_is_shown_for_as_long_as_the_argument_says(results, tmp_path):
+    twice("explain", results, "fake:hangs/silence", "--standalone", tmp_path / "bug.py")
+    assert "Shown: hung" in play(tmp_path / "bug.py", "1").stdout
+
+
+def test_the_script_pins_the_packages_of_the_run(tmp_path):
+    twice(
+        "explain",
+        ROOT / "tests/records/released/1.0.0/frameworks",
+        "crewai/after-tool-500",
+        "--standalone",
+        tmp_path / "bug.py",
+    )
+    text = (tmp_path / "bug.py").read_text()
+    header = tomllib.loads(re.sub(r"(?m)^# ?", "", text.split("# ///")[1].removeprefix(" script")))
+    assert {"crewai==1.15.28", "openai==2.54.0"} <= set(header["dependencies"])
+    assert "twice.guest" not in text
+
+
+def test_what_cannot_be_written_is_refused_and_no_file_is_lost(results, tmp_path):
+    mine = write(tmp_path / "agent.py", "print('mine')")
+    assert (
+        "Name another file"
+        in twice("explain", results, "hangs/silence", "--standalone", mine, expect=2).stderr
+    )
+    assert mine.read_text() == "print('mine')"
+    assert (
+        "Name it after the folder"
+        in twice("explain", results, "--standalone", tmp_path / "a.py", expect=2).stderr
+    )
+    layers = ROOT / "tests/records/released/1.0.0/layers"
+    assert (
+        "Use --receipt"
+        in twice("explain", layers, "fresh-key", "--standalone", tmp_path / "a.py", expect=2).stderr
+    )
