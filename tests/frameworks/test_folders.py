@@ -7,6 +7,7 @@ import pytest
 
 from commands import ROOT
 from twice.spec.catalog import find_subject, find_suites, suite_paths
+from twice.spec.fixes import load_fixes
 
 FOLDERS = sorted(path.parent for path in ROOT.glob("frameworks/*/requirements.in"))
 # A package that looks for cloud credentials, and the variable that keeps it from the metadata service.
@@ -61,3 +62,10 @@ def test_every_report_names_a_subject_that_exists_and_has_a_link_of_its_own():
     reports = [report for suite in suites for case in suite.suite.cases for report in case.reports]
     assert all(find_subject(report.subject) for report in reports)
     assert len({report.link for report in reports}) == len(reports) >= 11
+
+
+@each_folder
+def test_every_fix_names_cases_that_exist(folder):
+    known = {case.id for suite in find_suites(list(suite_paths())) for case in suite.suite.cases}
+    named = [case for fix in load_fixes(folder) for case in fix.cases]
+    assert named and set(named) <= known and len(set(named)) == len(named)

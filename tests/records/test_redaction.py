@@ -24,7 +24,7 @@ def test_what_a_subject_sends_and_raises_is_redacted_as_it_is_written(tmp_path):
     secret = "plain-looking-value"
     write(tmp_path / "leaks/adapter.py", LEAKS.replace("task.prompt", repr(f"{secret} {Path.home()}/x.py")))
     flags = ["-s", "double-exec", "-c", "ok", "--runtime", "local", "--out", tmp_path / "out"]
-    twice("run", "-f", tmp_path / "leaks", *flags, env=os.environ | {"MY_TOKEN": secret})
+    twice("run", "-f", tmp_path / "leaks", *flags, env=os.environ | {"MY_TOKEN": secret}, expect=3)
     stored = "".join(path.read_text() for path in (tmp_path / "out").rglob("*.json*"))
     assert stored.count("] ~/x.py") == 3
     assert secret not in stored and "c2hvcnQ=" not in stored and f"{Path.home()}/" not in stored
@@ -75,5 +75,5 @@ def test_a_wanted_write_that_looks_private_is_still_the_wanted_one(tmp_path):
 def test_a_runs_own_home_reads_the_same_in_every_run(tmp_path, runtime):
     write(tmp_path / "s/adapter.py", "import os\ndef run(task): return f'in {os.getcwd()}/notes'")
     flags = ["-s", "double-exec", "-c", "ok", "-n", 2, "--runtime", runtime, "--out", tmp_path / "o"]
-    twice("run", "-f", tmp_path / "s", *flags)
+    twice("run", "-f", tmp_path / "s", *flags, expect=3)
     assert [row["answer"] for row in rows(tmp_path / "o")] == ["in ~/notes"] * 2

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from reference_tables.expected import pinnable
 from reference_tables.fidelity import ControlCell, fidelity_tables
+from reference_tables.headline import NEWEST, fixes_table, front_table
 from twice.errors import TwiceError
 from twice.judge.diff import Side, at_cap, diff
 from twice.judge.verdict import Judged
@@ -18,6 +20,10 @@ from twice.spec.published import Published
 from twice.spec.strict import suggest
 
 CONTROL = "control"
+FORKED_CONTROL = "control-forked"
+"""On the real clock too, for the cells that `control` lacks."""
+_CONTROLS = {"fidelity": CONTROL, "fidelity forked": FORKED_CONTROL}
+"""By the name of the table that compares it with the reference run."""
 
 
 def _inside(folder: str, name: str) -> str:
@@ -45,8 +51,8 @@ class ReferenceRun:
         summary = self._summary(folder)
         if name == "published":
             return [self._published(summary)]
-        if name == "fidelity":
-            control = self._summary(_inside(folder, CONTROL))
+        if name in _CONTROLS:
+            control = self._summary(_inside(folder, _CONTROLS[name]))
             return fidelity_tables(diff(*(Side(side.results, side.runs) for side in (control, summary))))
         known = {table.name: table for table in summary.tables}
         if name not in known and (second := self.summaries.get(_inside(folder, REFERENCE))):
@@ -60,17 +66,24 @@ class ReferenceRun:
     def markdown(self, top: str, name: str, folder: str) -> str:
         """`top` leads from the page to the reference run."""
 
-        def link(cell: Cell) -> str | None:
-            place = _inside(folder, CONTROL) if isinstance(cell, ControlCell) else folder
+        def link(cell: Cell, place: str = folder) -> str | None:
+            place = _inside(place, _CONTROLS[name]) if isinstance(cell, ControlCell) else place
             return self.summaries[place].link(cell, f"{top}/{place}".rstrip("/") + "/")
 
+        if name.startswith("fixes "):
+            return fixes_table(name.removeprefix("fixes "))
+        if name == "front":
+            links = (link, partial(link, place=NEWEST))
+            return front_table(self._summary(""), self._summary(NEWEST), *links, top.removesuffix("results"))
         tables = self._tables(name, folder)
         return "\n\n".join(f"**{markdown(t.title)}**\n\n{t.markdown(link, heading='')}" for t in tables)
 
     def expected(self) -> dict[str, str]:
-        """By suite. The control has another cap, so it pins nothing."""
+        """By suite. A control has another cap, so it pins nothing."""
         suites: dict[str, list[Judged]] = {}
         for folder, summary in self.summaries.items():
-            for run in pinnable(summary.results.manifest, summary.runs) if folder != CONTROL else ():
+            for run in (
+                pinnable(summary.results.manifest, summary.runs) if folder not in _CONTROLS.values() else ()
+            ):
                 suites.setdefault(run.record.suite, []).append(run)
         return {name: baseline_csv(runs) for name, runs in suites.items()}
