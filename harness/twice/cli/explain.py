@@ -78,10 +78,10 @@ def command(
     ] = None,
 ) -> None:
     """Find a run's first decisive break, and rank its repairs."""
+    from twice import standalone as scripts
     from twice.cli._results import open_results
     from twice.explain.locate import could_be_correct, fails
     from twice.report import receipt as receipts
-    from twice.report import standalone as scripts
     from twice.report.explain import explanation
     from twice.report.explain_all import tried, violations
 

@@ -111,7 +111,7 @@ def standalone(manifest: Manifest, run: Judged) -> str:
         if record.ending == "hung"
         else round(2 * (record.elapsed_s or 0)) + HUNG_SECONDS,
     }
-    source = (files("twice.report") / "templates/standalone.py.jinja").read_text("utf-8")
+    source = (files(__name__) / "script.py.jinja").read_text("utf-8")
     template: Template = Template(
         source, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
