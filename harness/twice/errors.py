@@ -1,5 +1,6 @@
 """The failures that a user is told about in a line or two, and the exit codes."""
 
+import re
 from enum import IntEnum
 
 
@@ -25,5 +26,8 @@ class InconclusiveError(TwiceError):
 
 
 def from_os_error(error: OSError) -> TwiceError:
+    if error.args and isinstance(failures := error.args[0], list):
+        # The copy of a folder lists a source, a target and a reason for each file that failed.
+        error = OSError(None, re.sub(r"^\[Errno \d+\] |: '.*", "", failures[0][2]), failures[0][1])
     where = f"{error.filename}: " if error.filename else ""
     return TwiceError(f"{where}{error.strerror or error}. Put that right and run the command again.")

@@ -1,16 +1,12 @@
 import json
 import os
 import signal
-import subprocess
-import sys
-import tempfile
 import threading
 from pathlib import Path
 
 import pytest
 
 from twice.errors import TwiceError
-from twice.runtime.scratch import Scratch
 
 local_only = pytest.mark.parametrize("runtime", ["local"], indirect=True)
 
@@ -20,7 +16,7 @@ def test_a_guest_has_its_lock_and_folder_and_nothing_of_the_host(subject, start,
     guest = start(subject)
     assert ask(guest, "import agentkit; result = agentkit.VERSION") == "1.0"
     assert ask(guest, "result = subprocess.check_output(['agentkit'], text=True)") == "agentkit ran\n"
-    assert ask(guest, "result = open(sys.argv[1] + '/adapter.py').read()") == "# first\n"
+    assert ask(guest, "result = open(sys.argv[1]).read()") == "# first\n"
     assert ask(guest, "import pytest") == "ModuleNotFoundError"
     assert ask(guest, "import twice.server") == "ModuleNotFoundError"
     env = ask(guest, "result = dict(os.environ)")
@@ -88,16 +84,3 @@ def test_a_killed_guest_leaves_nothing_running_even_in_another_session(subject, 
     guest.stop()
     assert not left.exists() or not left.read_bytes()
     assert others.read_bytes()
-
-
-def test_the_next_command_removes_the_scratch_of_a_killed_one_and_no_other(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    (tmp_path / "twice-notes").mkdir()
-    running = Scratch()
-    in_use = running.for_guest()
-    killed = "from twice.runtime.scratch import *; s = Scratch(); s.for_guest(); os.kill(os.getpid(), 9)"
-    subprocess.run([sys.executable, "-c", killed], env=os.environ | {"TMPDIR": str(tmp_path)})
-    assert len(list(tmp_path.glob("twice-*"))) == 3
-    Scratch().remove()
-    assert set(tmp_path.glob("twice-*")) == {in_use.parent, tmp_path / "twice-notes"}
-    running.remove()

@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -12,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from twice.errors import Exit, TwiceError
+from twice.runtime.scratch import temporary_folder
 
 PAYLOAD = "data"
 INDEX = "bag.json"
@@ -91,8 +91,8 @@ def _extract(bag: Path, folder: Path) -> None:
 @contextmanager
 def opened(bag: Path) -> Iterator[Path]:
     """The bag's own folder, given the zip or where it was unpacked."""
-    with tempfile.TemporaryDirectory(prefix="twice-bag-") as scratch:
-        top = bag if bag.is_dir() else Path(scratch)
+    with temporary_folder() as scratch:
+        top = bag if bag.is_dir() else scratch
         if top != bag:
             _extract(bag, top)
         # A bag that was unpacked and zipped again has gained a folder.

@@ -54,6 +54,11 @@ def readme(citation: Citation, parts: Mapping[str, tuple[Results, list[Source]]]
         f"# {markdown(citation.settings.title)}",
         markdown(citation.abstract),
         f"Version {markdown(citation.version)}, packed by twice {__version__}.",
+        *(
+            f"**{markdown(place)} is not whole. Planned runs that are missing: {len(results.missing):,}.**"
+            for place, (results, _) in parts.items()
+            if results.missing
+        ),
         Table("Results", ["folder", "runs", "model", "suites", "twice"], folders).markdown(heading="##"),
         _GUIDE,
         "## Sources",

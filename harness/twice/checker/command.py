@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from twice.errors import TwiceError
-from twice.runtime.child import end_session
+from twice.runtime import reaper
 
 
 def tail(path: Path, size: int) -> str:
@@ -20,11 +20,12 @@ class Command:
 
     def __init__(self, words: Sequence[str], env: Mapping[str, str], folder: Path, cwd: Path) -> None:
         self.stdout, self.stderr = folder / "stdout", folder / "stderr"
+        marked = {**env, **reaper.mark()}
         with self.stdout.open("wb") as out, self.stderr.open("wb") as err:
             try:
                 self._popen = subprocess.Popen(
                     words,
-                    env=env,
+                    env=marked,
                     cwd=cwd,
                     stdin=subprocess.DEVNULL,
                     stdout=out,
@@ -35,6 +36,7 @@ class Command:
                 advice = "Check its name, and give each of its words apart, as in: -- python agent.py"
                 raise TwiceError(f"{words[0]!r:.80} cannot be run ({error.strerror}). {advice}") from None
         self.pid = self._popen.pid
+        reaper.watch("session", self.pid)
 
     @property
     def printed(self) -> int:
@@ -47,5 +49,6 @@ class Command:
 
     def kill(self) -> int:
         """Returns the command's status."""
-        end_session(self._popen.pid)
+        reaper.end_session(self.pid)
+        reaper.forget("session", self.pid)
         return self._popen.wait()

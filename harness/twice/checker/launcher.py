@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -24,7 +23,8 @@ from twice.engine.server import Opened, Server
 from twice.guest.processes import busy_threads, usage
 from twice.records.model import RunRecord
 from twice.runtime.channel import Message
-from twice.runtime.child import session_members
+from twice.runtime.reaper import end_heirs, session_members
+from twice.runtime.scratch import temporary_folder
 from twice.worlds.standin.claims import gist
 from twice.worlds.standin.setup import Setup
 
@@ -57,14 +57,15 @@ class CommandLauncher:
     @asynccontextmanager
     async def stage(self, server: Server, planned: Planned, rest: Callable[[], None]) -> AsyncIterator[Stage]:
         refused: list[str] = []
-        with tempfile.TemporaryDirectory(prefix="twice-", ignore_cleanup_errors=True) as folder:
+        with temporary_folder() as folder:
             async with refusing_proxy(refused) as proxy:
-                stage = CommandStage(self, server, planned, rest, Path(folder), proxy, refused)
+                stage = CommandStage(self, server, planned, rest, folder, proxy, refused)
                 try:
                     yield stage
                 finally:
                     if stage.life:
                         stage.life.stop("spoiled")
+                    end_heirs(f"TWICE_SCRATCH={stage.scratch}")
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import tempfile
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -34,6 +33,7 @@ from twice.records.model import RunRecord
 from twice.records.read import read_results
 from twice.records.store import Store
 from twice.runtime.local import LocalRuntime
+from twice.runtime.scratch import temporary_folder
 from twice.spec.strict import suggest
 
 MAX_RUNS, MOST_RUNS = 2_000, 100_000
@@ -304,9 +304,9 @@ def _in_session(
 
     runtime = LocalRuntime()
     try:
-        with tempfile.TemporaryDirectory(prefix="twice-") as hooks:
-            write_hooks(Path(hooks))
-            return drive(main(Path(hooks)))
+        with temporary_folder() as hooks:
+            write_hooks(hooks)
+            return drive(main(hooks))
     finally:
         runtime.close()
 

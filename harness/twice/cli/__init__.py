@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from types import FrameType
 from typing import Annotated
 
 import typer
@@ -51,9 +52,17 @@ def build(names: list[str]) -> typer.Typer:
     return app
 
 
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Stop as Ctrl-C does, which a running event loop takes between two of its steps."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(number, frame)
+
+
 def main() -> None:
-    # Being told to stop cleans up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in signal.Signals:
+        # One that is ignored, as under nohup, stays so.
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
     # A user's text must not cost them their tables on a terminal that cannot show it.
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,5 +1,6 @@
 """Reading and judging a folder of results, with what the user should know about it."""
 
+import sys
 from pathlib import Path
 
 from twice.judge.tokens import spent
@@ -10,6 +11,11 @@ from twice.report.digest import digest
 from twice.report.layouts import all_tables, reference_tables, suite_views
 from twice.report.show import caveats, rows_text, tables_text
 from twice.report.text import plain
+
+
+def print_rows(text: str) -> None:
+    """A file or a pipe gets a subject's words as they are. A terminal would obey their control characters."""
+    print("\n".join(map(plain, text.split("\n"))) if sys.stdout.isatty() else text)
 
 
 def open_results(folder: Path) -> tuple[Results, list[Judged]]:
@@ -30,7 +36,7 @@ def print_results(folder: Path, style: str) -> list[Judged]:
     results, runs = open_results(folder)
     _tell_cost(results)
     if style in ("csv", "json"):
-        print(rows_text(runs, style))
+        print_rows(rows_text(runs, style))
         return runs
     if (
         style == "digest"

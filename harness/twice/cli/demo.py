@@ -4,17 +4,17 @@
 def command() -> None:
     """See a refund paid twice, why, and the fix. It needs no key and no set-up."""
     import sys
-    import tempfile
     from pathlib import Path
 
     from twice.api import check
     from twice.errors import Exit, InconclusiveError
+    from twice.runtime.scratch import temporary_folder
 
     agent = Path(__file__).parent.parent / "checker/demo_agent.py"
 
     def show(story: str, *flags: str) -> None:
         print(f"{story}\n", flush=True)
-        with tempfile.TemporaryDirectory(prefix="twice-") as folder:
+        with temporary_folder() as folder:
             results = check(
                 [sys.executable, "-P", agent, *flags], services=["SHOP_URL"], config={}, out=folder
             )

@@ -27,7 +27,7 @@ def command(
     """Show the cells that changed beside the packages that did. Exits 1 on a change."""
     import json
 
-    from twice.cli._results import open_results
+    from twice.cli._results import open_results, print_rows
     from twice.judge.baseline import Baseline
     from twice.judge.diff import Side, diff
     from twice.records.read import MANIFEST
@@ -41,7 +41,7 @@ def command(
     if style in ("csv", "json"):
         rows = diff_rows(found)
         grid = [*rows[:1], *(row.values() for row in rows)]
-        print(json.dumps(rows, indent=1) if style == "json" else csv_text(grid).removesuffix("\n"))
+        print_rows(json.dumps(rows, indent=1) if style == "json" else csv_text(grid).removesuffix("\n"))
         for line in conclusion(found):
             notice(plain(line))
     else:

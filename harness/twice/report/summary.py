@@ -12,7 +12,7 @@ from twice.report.cells import heading, model_note, spread
 from twice.report.findings import finding_tables
 from twice.report.groups import groups
 from twice.report.hardened import hardened_tables
-from twice.report.layouts import reference_tables, suite_tables, suite_views
+from twice.report.layouts import reference_tables, suite_tables, suite_views, with_missing
 from twice.report.overview import field_reports, headline
 from twice.report.show import measure_rows
 from twice.report.text import Cell, Link, Table, csv_text, markdown
@@ -103,7 +103,11 @@ class Summary:
             for name in self.results.manifest.suites
         }
         suites = list(found)
-        found["Overview"] = [part.named(table) for part in parts for table in headline(part)]
+        found["Overview"] = [
+            part.named(table)
+            for part in parts
+            for table in with_missing(headline(part), part.manifest.runs, part.runs)
+        ]
         found["Findings"] = [part.named(table) for part in parts for table in finding_tables(part)]
         found["Findings"] += field_reports(self.results)
         found["Hardened settings"] = hardened_tables(self.results.manifest, self.runs)

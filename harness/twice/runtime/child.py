@@ -1,54 +1,18 @@
 """A process on this machine, in its own session: Ctrl-C misses it, and all that it starts can be ended."""
 
 import os
-import shutil
-import signal
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from twice.runtime import reaper
 from twice.runtime.base import Process
 from twice.runtime.process import Tail
+from twice.runtime.scratch import remove_folder
 
 GRACE_SECONDS = 1.0
-
-
-def session_members(session: int) -> list[int]:
-    """The living members. Only Linux can say."""
-    members = []
-    for stat in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            if os.getsid(int(stat.name)) == session and b") Z " not in (stat / "stat").read_bytes():
-                members.append(int(stat.name))
-    return members
-
-
-def _heirs(variable: str) -> list[int]:
-    """The living processes that started with this NAME=VALUE. Only Linux can say."""
-    heirs = []
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            if os.fsencode(variable) in (process / "environ").read_bytes().split(b"\0"):
-                heirs.append(int(process.name))
-    return heirs
-
-
-def _kill_all(find: Callable[[], list[int]]) -> None:
-    """It looks again, since one may fork just before it dies."""
-    for _ in range(100):
-        if not (found := find()):
-            return
-        for pid in found:
-            with suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
-
-
-def end_session(leader: int) -> None:
-    with suppress(OSError):
-        os.killpg(leader, signal.SIGKILL)
-    _kill_all(lambda: session_members(leader))
 
 
 class Child:
@@ -62,7 +26,7 @@ class Child:
         pipe = subprocess.PIPE
         self._popen = subprocess.Popen(
             command,
-            env=env,
+            env={**(os.environ if env is None else env), **reaper.mark()},
             cwd=scratch / "home" if scratch else None,
             stdin=pipe,
             stdout=pipe,
@@ -88,10 +52,10 @@ class Child:
     def _watch(self) -> None:
         """What it leaves behind would hold its pipes open, so that ends with it."""
         self._popen.wait()
-        end_session(self.pid)
+        reaper.end_session(self.pid)
         if self._scratch:
             # Runs have sessions of their own, and a guest that was killed could not end them.
-            _kill_all(lambda: _heirs(f"PYTHONPATH={self._scratch}/code"))
+            reaper.end_heirs(f"PYTHONPATH={self._scratch}/code")
 
     def write(self, line: bytes) -> None:
         try:
@@ -126,5 +90,5 @@ class Child:
             self._popen.kill()
             self._watcher.join()
             if self._scratch:
-                shutil.rmtree(self._scratch, ignore_errors=True)
+                remove_folder(self._scratch)
         self._stopped(self)

@@ -1,7 +1,6 @@
 """Departs from a subject's pins: lays requirements over them, or resolves everything anew."""
 
 import re
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -18,6 +17,7 @@ from twice.runtime.locks import resolve
 from twice.runtime.overlay import Overlay, read_overlay
 from twice.runtime.pins import Pins, pins_of, requirement_lines
 from twice.runtime.releases import newest, pinned_versions
+from twice.runtime.scratch import temporary_folder
 from twice.runtime.uv import UvError
 from twice.spec.files import read_text
 from twice.spec.subject import Subject
@@ -62,8 +62,8 @@ def _drifted(subject: Subject, lock: str, pins: Pins, overlays: dict[str, Overla
     yours = ", ".join(overlays) if len(overlays) <= _MOST_NAMED else f"{len(overlays)} packages"
     label = f"{pins.label}{when}{' with your ' * bool(overlays)}{yours}"
 
-    with tempfile.TemporaryDirectory(prefix="twice-") as name:
-        source, output, overrides = (Path(name, file) for file in ("drift.in", "drift.txt", "overrides.txt"))
+    with temporary_folder() as folder:
+        source, output, overrides = (folder / file for file in ("drift.in", "drift.txt", "overrides.txt"))
         source.write_text("\n".join([*lines, *laid]), encoding="utf-8")
         # uv keeps each version in its output file for as long as that version still fits.
         output.write_text("" if drift.anew else pins.text, encoding="utf-8")

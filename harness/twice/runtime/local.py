@@ -4,7 +4,6 @@ import functools
 import json
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,7 +18,7 @@ from twice.runtime.child import Child
 from twice.runtime.drift import Resolver
 from twice.runtime.pins import Pins
 from twice.runtime.process import Running, clean_environment
-from twice.runtime.scratch import Scratch
+from twice.runtime.scratch import guest_folder
 from twice.runtime.uv import PYTHON, find_python, uv
 from twice.spec.subject import Subject
 
@@ -71,8 +70,6 @@ class LocalRuntime:
         self._cache = Cache()
         self._resolver = Resolver(self._cache)
         self._running = Running()
-        self._scratch: Scratch | None = None
-        self._making_scratch = threading.Lock()
 
     def build(self, subject: Subject, lock: str, drift: Drift) -> Built:
         pins = self._resolver.pins(subject, lock, drift).with_programs(subject, programs.conda_platform())
@@ -90,9 +87,7 @@ class LocalRuntime:
 
     def start_guest(self, subject: Subject, built: Built, memory_mb: int) -> Process:
         def start(stopped: Callable[[Process], None]) -> Child:
-            with self._making_scratch:
-                self._scratch = self._scratch or Scratch()
-            scratch = self._scratch.for_guest()
+            scratch = guest_folder()
             home, tmp = str(scratch / "home"), str(scratch / "tmp")
             path = os.pathsep.join([str(Path(built.location).parent), os.defpath])
             env = clean_environment(path=path, home=home, tmp=tmp, code=str(scratch / "code"))
@@ -105,6 +100,4 @@ class LocalRuntime:
 
     def close(self) -> None:
         self._running.close()
-        if self._scratch:
-            self._scratch.remove()
         self._cache.release()

@@ -1,49 +1,56 @@
-"""The temporary folder of one command's guests. One that a killed command left is removed by the next."""
+"""Temporary folders. The reaper removes those that a killed command leaves."""
 
-import itertools
-import os
+import secrets
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from twice.errors import InconclusiveError
+from twice.runtime import reaper
 from twice.runtime.process import GUEST_CODE, PACKAGE
 
-_PREFIX = "twice-"
-_LOCK = "guests.lock"
-_LOCKED = "guests.locked"
-"""Made once the lock is held, so that a folder is not taken for abandoned while it is being made."""
+LEAST_FREE_MB = 5
 
 
-def _remove_abandoned() -> None:
-    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        with suppress(OSError, Timeout):
-            if folder.lstat().st_uid == os.getuid() and (folder / _LOCKED).exists():
-                with FileLock(folder / _LOCK, timeout=0):
-                    shutil.rmtree(folder)
+def _require_room(folder: Path) -> None:
+    if shutil.disk_usage(folder).free < LEAST_FREE_MB << 20:
+        raise InconclusiveError(f"{folder}: the temporary folder is full. Free some space, or set TMPDIR.")
 
 
-class Scratch:
-    def __init__(self) -> None:
-        _remove_abandoned()
-        self._root = Path(tempfile.mkdtemp(prefix=_PREFIX))
-        self._lock = FileLock(self._root / _LOCK, thread_local=False)
-        self._lock.acquire()
-        (self._root / _LOCKED).touch()
-        self._numbers = itertools.count()
+def new_folder() -> Path:
+    folder = Path(tempfile.gettempdir(), f"twice-{secrets.token_hex(5)}")
+    _require_room(folder.parent)
+    # It is watched before it is made, so that no kill comes in between.
+    reaper.watch("folder", str(folder))
+    folder.mkdir(0o700)
+    return folder
 
-    def for_guest(self) -> Path:
-        """Our code is copied, because the folder that holds it may hold the harness's other packages too."""
-        folder = self._root / str(next(self._numbers))
-        for name in ("home", "tmp", "code/twice"):
-            (folder / name).mkdir(parents=True)
-        for name in GUEST_CODE:
-            copy = shutil.copytree if (PACKAGE / name).is_dir() else shutil.copy2
-            copy(PACKAGE / name, folder / "code/twice" / name)
-        return folder
 
-    def remove(self) -> None:
-        shutil.rmtree(self._root, ignore_errors=True)
-        self._lock.release()
+def remove_folder(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if not folder.exists():
+        reaper.forget("folder", str(folder))
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """A subject that ran out of room in it has shown nothing, so that is an error too."""
+    folder = new_folder()
+    try:
+        yield folder
+        _require_room(folder.parent)
+    finally:
+        remove_folder(folder)
+
+
+def guest_folder() -> Path:
+    """Our code is copied, because the folder that holds it may hold the harness's other packages too."""
+    folder = new_folder()
+    for name in ("home", "tmp", "code/twice"):
+        (folder / name).mkdir(parents=True)
+    for name in GUEST_CODE:
+        copy = shutil.copytree if (PACKAGE / name).is_dir() else shutil.copy2
+        copy(PACKAGE / name, folder / "code/twice" / name)
+    return folder

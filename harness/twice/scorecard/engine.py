@@ -1,7 +1,6 @@
 """The DuckDB database that holds one scorecard's events, and a private folder for its working files."""
 
 import json
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
@@ -11,6 +10,7 @@ from typing import Any
 import duckdb
 
 from twice.errors import TwiceError
+from twice.runtime.scratch import temporary_folder
 
 
 def literal(text: object) -> str:
@@ -61,7 +61,7 @@ def struct(types: Mapping[str, str]) -> str:
 
 @contextmanager
 def open_engine() -> Iterator[Engine]:
-    with tempfile.TemporaryDirectory(prefix="twice-scorecard-") as folder:
+    with temporary_folder() as folder:
         # JSON, Parquet and time zones are built into the wheel, so nothing ever needs fetching.
         connection = duckdb.connect(
             config={
@@ -74,7 +74,7 @@ def open_engine() -> Iterator[Engine]:
         try:
             connection.execute("set TimeZone = 'UTC'; set Calendar = 'gregorian'")
             connection.execute("set enable_progress_bar = false")
-            yield Engine(connection, Path(folder))
+            yield Engine(connection, folder)
         except duckdb.OutOfMemoryException:
             raise TwiceError("the events do not fit in memory. Score a shorter period at a time.") from None
         finally:

@@ -13,6 +13,7 @@ from twice.progress import notice
 from twice.records.manifest import Manifest
 from twice.records.model import Ending, RunRecord, split_run_id
 from twice.report.text import Table
+from twice.report.words import some
 from twice.spec.criterion import Criterion
 from twice.spec.strict import suggest
 from twice.spec.suite import Suite
@@ -105,7 +106,23 @@ def suite_views(manifest: Manifest, runs: Sequence[Judged]) -> list[SuiteView]:
 def suite_tables(view: SuiteView) -> list[Table]:
     _check_layout(view.name, view.suite.table)
     tables: list[Table] = import_module(f"{__name__}.{view.suite.table}").tables(view)
-    return tables
+    planned = [run for run in view.manifest.runs if split_run_id(run)[1] == view.name]
+    return with_missing(tables, planned, view.runs)
+
+
+def with_missing(tables: Sequence[Table], planned: Sequence[str], runs: Sequence[Judged]) -> list[Table]:
+    """A last row says that runs are missing, since a table travels without the notices around it."""
+    made = {run.record.run for run in runs}
+    if not (missing := [run for run in planned if run not in made]):
+        return list(tables)
+    row, note = (
+        f"MISSING: {len(missing):,} of {len(planned):,} runs",
+        f"Planned and not made: {some(missing)}.",
+    )
+    return [
+        replace(table, rows=[*table.rows, [row, *[""] * (len(table.header) - 1)]], notes=[note, *table.notes])
+        for table in tables
+    ]
 
 
 def all_tables(manifest: Manifest, runs: Sequence[Judged]) -> list[Table]:

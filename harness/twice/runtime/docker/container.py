@@ -15,7 +15,7 @@ from docker.errors import APIError, DockerException
 from requests import RequestException
 
 from twice.runtime.base import Process
-from twice.runtime.docker.engine import Engine, explained, warn
+from twice.runtime.docker.engine import Engine, explained, owned, warn
 from twice.runtime.docker.layer import INTERPRETER
 from twice.runtime.process import Tail
 
@@ -73,7 +73,7 @@ def _create(engine: Engine, launch: Launch) -> str:
         command=list(launch.arguments),
         stdin_open=True,
         environment=dict(launch.env),
-        labels=dict(launch.labels),
+        labels={**launch.labels, **owned()},
         use_config_proxy=False,
         host_config=confinement,
     )

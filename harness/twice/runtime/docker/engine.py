@@ -14,6 +14,7 @@ from urllib3.exceptions import HTTPError
 
 from twice.errors import InconclusiveError, TwiceError
 from twice.progress import notice
+from twice.runtime import reaper
 
 DEFAULT_BASE = "python:3.11-slim"
 HOMEMADE_BASE = "twice-base:3.11"
@@ -79,6 +80,14 @@ def explained(doing: str) -> Iterator[None]:
 def warn(warning: str) -> None:
     """An engine that cannot enforce a limit says so only in a warning. It is told once."""
     notice(f"warning: Docker said: {' '.join(warning.split())}")
+
+
+def owned() -> dict[str, str]:
+    """Labels for a container that is to be removed even if this process is killed."""
+    labels = reaper.mark()
+    for name, value in labels.items():
+        reaper.watch("containers", f"{name}={value}")
+    return labels
 
 
 def image_tag(entry: str) -> str:

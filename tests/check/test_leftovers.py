@@ -1,0 +1,80 @@
+"""However a check ends, it leaves no process and no temporary folder."""
+
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+import twice
+from commands import TWICE
+from twice.runtime.reaper import heirs
+
+# One child leaves its session, one its environment, and the agent itself heeds no signal.
+STUBBORN = """trap '' HUP INT TERM
+setsid sleep 300 &
+env -i "TMPDIR=$TMPDIR" sleep 300 &
+touch started; sleep 300"""
+
+
+def soon(condition):
+    deadline = time.monotonic() + 60
+    while not (met := condition()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return met
+
+
+@pytest.fixture
+def tmpdir_env(tmp_path):
+    (tmp_path / "tmp").mkdir()
+    return os.environ | {"TMPDIR": str(tmp_path / "tmp")}
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGKILL])
+def test_a_signal_leaves_no_process_and_no_folder(number, tmp_path, tmpdir_env):
+    ours = f"TMPDIR={tmp_path / 'tmp'}"
+    command = [*TWICE, "check", "--service", "SHOP", "--", "sh", "-c", STUBBORN]
+    with subprocess.Popen(command, cwd=tmp_path, env=tmpdir_env) as check:
+        assert soon((tmp_path / "started").exists)
+        assert len(heirs(ours)) > 4 and os.listdir(tmp_path / "tmp")
+        check.send_signal(number)
+    assert check.returncode == (130 if number == signal.SIGHUP else -number)
+    assert soon(lambda: not heirs(ours))
+    assert not os.listdir(tmp_path / "tmp")
+
+
+def test_a_process_that_left_its_session_ends_with_its_run(agent, tmp_path, tmpdir_env):
+    command = ["sh", "-c", 'setsid sleep 300 & exec "$@"', "sh", *agent]
+    results = twice.check(command, services=["SHOP"], cases=["ok"], cwd=tmp_path, env=tmpdir_env)
+    assert results.exit_code == 0
+    assert not heirs(f"TMPDIR={tmp_path / 'tmp'}")
+
+
+def test_a_fork_of_the_calling_program_does_not_hold_up_its_exit():
+    code = """if True:
+        from twice.runtime.scratch import *
+        import os
+        new_folder()
+        if not os.fork():
+            os.read(0, 1)"""
+    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as program:
+        assert program.wait(30) == 0
+
+
+def test_a_full_temporary_folder_is_one_plain_error(agent, tmp_path, monkeypatch):
+    def full(source, target, **_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(target))
+
+    with monkeypatch.context() as patch, pytest.raises(twice.TwiceError) as raised:
+        patch.setattr(shutil, "copyfile", full)
+        twice.check(agent, services=["SHOP"], cwd=tmp_path)
+    assert str(raised.value).endswith(": No space left on device. Put that right and run the command again.")
+    assert "[" not in str(raised.value)
+    usage = shutil.disk_usage(tmp_path)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    with pytest.raises(twice.TwiceError, match="the temporary folder is full"):
+        twice.check(agent, services=["SHOP"], cwd=tmp_path)
