@@ -1,4 +1,10 @@
-"""The commands in the docs work. An `sh` block is run; a `console` block, which cannot be, is parsed."""
+"""The commands in the docs work, and print what the docs show.
+
+An `sh` block is run. Each command must exit 0, or as a comment `# exit N` at its end says.
+An `output` block is what the `sh` block before it printed. `...` in it stands for any text.
+With TWICE_WRITE_DOCS=1, an `output` block that is empty or no longer true is written anew.
+A `console` block, which cannot be run, is parsed.
+"""
 
 import os
 import re
@@ -14,6 +20,7 @@ import typer
 from commands import ROOT
 from twice.cli import build, command_names
 
+END = "end-of-the-block"
 PAGES = [ROOT / "README.md", ROOT / "REPORT.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
@@ -32,9 +39,26 @@ def test_a_pages_commands_run_in_order(page, tmp_path):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     # With no engine `auto` is local, so no image is built for an example.
     env = os.environ | {"PATH": path, "DOCKER_HOST": f"unix://{tmp_path}/no-engine"}
-    script = "\n".join(blocks(page, "sh"))
+    script = "".join(f"{block}echo {END}\n" for block in blocks(page, "sh"))
+    script = re.sub(r" +# exit ([1-9])$", r" && exit 99 || test $? = \1", script, flags=re.M)
     done = subprocess.run(["bash", "-exc", script], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    text, outputs = page.read_text(), done.stdout.split(f"{END}\n")
+
+    def true_output(shown):
+        printed = outputs[len(re.findall("^```sh$", text[: shown.start()], re.M)) - 1]
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown[1].split("..."))
+        return shown[0] if re.fullmatch(pattern, " ".join(printed.split())) else f"```output\n{printed}```"
+
+    true = re.sub(r"^```output\n(.*?)^```$", true_output, text, flags=re.M | re.S)
+    if os.environ.get("TWICE_WRITE_DOCS"):
+        page.write_text(true)
+    assert page.read_text() == true
+
+
+@pytest.mark.parametrize("page", pages_with("sh"))
+def test_no_example_passes_whatever_its_exit_code(page):
+    assert not re.findall(r"\|\| (?:true|test \$\?).*", "".join(blocks(page, "sh")))
 
 
 @pytest.mark.parametrize("page", pages_with("console"))
