@@ -80,6 +80,12 @@ def _between(trace: Trace, first: Interaction, second: Interaction) -> list[Inte
     return [one for one in trace.interactions if first.seq <= one.seq < second.seq]
 
 
+def _job_again(trace: Trace, first: Interaction, second: Interaction) -> str | None:
+    """As a clause, if the case started the whole job a second time between the two."""
+    between = trace.judged.record.journal[first.seq : second.seq]
+    return next((f"the job was run a second time (#{e.seq})" for e in between if e.do == "again"), None)
+
+
 def _pair(trace: Trace, first: Interaction, second: Interaction, commits: tuple[Event, Event]) -> Repetition:
     # The world counts them as one write, even if a timestamp, a key or the wording differs.
     record, same = trace.judged.record, first.request.model_dump(include={"tool", "args", "path", "body"})
@@ -150,7 +156,8 @@ def _placed(pair: Repetition) -> Break:
     if pair.by == "model" and pair.turn:
         return _by_model(pair, pair.turn)
     killed = any(interaction.killed for interaction in _between(pair.trace, pair.first, pair.second))
-    found = _NOTHING_KEPT if killed else _RESTARTED if pair.by == "restart" else _REPLAYED
+    restarted = killed or _job_again(pair.trace, pair.first, pair.second)
+    found = _NOTHING_KEPT if restarted else _RESTARTED if pair.by == "restart" else _REPLAYED
     if killed and not pair.first.succeeded:
         # No checkpoint can hold a reply that never came.
         found = replace(found, repairs=(STABLE_KEY, READ_BEFORE_REPEAT))
@@ -169,6 +176,7 @@ def duplicate(trace: Trace, first: Interaction, second: Interaction, commits: tu
     course = story(
         f"the write {write} was sent (#{first.seq}) and committed (#{one.seq})",
         waited if unanswered and second.request.t - first.request.t >= 1 else told(trigger),
+        _job_again(trace, first, second),
         f"{_AGAIN[pair.by]} ({asked}#{second.seq}), and it committed (#{other.seq})",
     )
     cites = [seq for interaction in (first, trigger, turn) if interaction for seq in interaction.cites]
@@ -206,9 +214,10 @@ def duplicate_in_state(trace: Trace, commits: tuple[Event, Event]) -> Break:
     )
     what = story(
         f"the model made its call (#{asking[0].end.seq})",
-        told(trigger),
+        _job_again(trace, asking[0], asking[1]) or told(trigger),
         f"the task was started over, and the call was made again (#{asking[1].end.seq})",
         seen,
     )
-    found = _NOTHING_KEPT if trigger and trigger.killed else _RESTARTED
+    restarted = (trigger and trigger.killed) or _job_again(trace, asking[0], asking[1])
+    found = _NOTHING_KEPT if restarted else _RESTARTED
     return replace(found, what=what, cites=(*cites, *(trigger.cites if trigger else ())))

@@ -1,10 +1,11 @@
 """Wanted beside observed writes, and the commit at which they first part."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import combinations
 
 from twice.explain.trace import Trace
-from twice.judge.rules import rules_of
+from twice.judge.rules import FinalState, rules_of
 from twice.records.model import Event
 
 
@@ -37,14 +38,18 @@ def _repeat_of(trace: Trace, write: str) -> tuple[Event, Event | None]:
 
 
 def first_bad_commit(trace: Trace) -> tuple[Event, Event | None] | None:
-    """With the commit that it repeats, if any. The world judges the journal up to each commit in turn."""
+    """With the commit that it repeats, if any. The world judges the journal up to a commit."""
     case, record, final = trace.judged.case, trace.judged.record, trace.judged.final
-    for commit in record.events("commit"):
+    commits = record.events("commit")
+
+    def up_to(commit: Event) -> FinalState:
         so_far = rules_of(
             case, record.model_copy(update={"journal": record.journal[: commit.seq]})
         ).final_state()
-        if so_far.duplicate and final.duplicate:
-            return _repeat_of(trace, trace.rules.name(commit))
-        if so_far.corrupt and final.corrupt:
-            return commit, None
-    return None
+        return FinalState(False, so_far.duplicate and final.duplicate, so_far.corrupt and final.corrupt)
+
+    place = bisect_left(commits, True, key=lambda commit: (bad := up_to(commit)).duplicate or bad.corrupt)
+    if place == len(commits):
+        return None
+    commit = commits[place]
+    return _repeat_of(trace, trace.rules.name(commit)) if up_to(commit).duplicate else (commit, None)

@@ -1,6 +1,7 @@
 """A run as its interactions, with what the rules ask of them together."""
 
 import re
+from bisect import bisect
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from twice.judge.claim import Claim, claim
 from twice.judge.interaction import Interaction, interactions
 from twice.judge.rules import Rules
 from twice.judge.verdict import Judged
+from twice.records.model import RunRecord
 
 
 def names(call: Asked, tool: str | None) -> bool:
@@ -46,13 +48,22 @@ class Trace:
     def last(self) -> Interaction | None:
         return self.interactions[-1] if self.interactions else None
 
+    @cached_property
+    def _by_seq(self) -> dict[int | None, Interaction]:
+        return {one.seq: one for one in self.interactions}
+
     def interaction(self, seq: int | None) -> Interaction | None:
-        return next((interaction for interaction in self.interactions if interaction.seq == seq), None)
+        return self._by_seq.get(seq)
+
+    @cached_property
+    def _calling(self) -> list[tuple[int, Interaction]]:
+        """The replies that hold a call, by their `seq`."""
+        return sorted((one.reply.seq, one) for one in self.model if one.reply and self.calls(one))
 
     def turn_before(self, interaction: Interaction) -> Interaction | None:
         """The model's latest reply that holds a call."""
-        earlier = (one for one in reversed(self.model) if one.reply and one.reply.seq < interaction.seq)
-        return next((one for one in earlier if self.calls(one)), None)
+        place = bisect(self._calling, (interaction.seq,))
+        return self._calling[place - 1][1] if place else None
 
     def due(self, interaction: Interaction) -> float:
         """The seconds after which a good reply would have come, or 0 for at once or never."""
@@ -87,11 +98,15 @@ class Trace:
             next(filter(None, map(self._as_answer, interaction.said.calls)), None) or interaction.said.text
         ).strip()
 
+    @cached_property
+    def _faults_alone(self) -> RunRecord:
+        """All that a claim needs of the journal: one event of each fault that fired."""
+        fired = {event.fault: event for event in self.judged.record.events("fault")}
+        return self.judged.record.model_copy(update={"ending": "answered", "journal": tuple(fired.values())})
+
     def reads_as(self, text: str) -> Claim:
         """Any words, judged as the subject's answer would be."""
-        return claim(
-            self.judged.case, self.judged.record.model_copy(update={"ending": "answered", "answer": text})
-        )
+        return claim(self.judged.case, self._faults_alone.model_copy(update={"answer": text}))
 
     def says_done(self, turn: Interaction) -> bool:
         return self.reads_as(self.answer(turn)) in ("done", "silent")

@@ -2,7 +2,9 @@
 
 import json
 from bisect import bisect
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from twice.judge.interaction import Interaction, interactions
@@ -33,12 +35,19 @@ def _call(request: Event) -> tuple[str | None, str]:
     return request.tool, json.dumps(request.args, sort_keys=True)
 
 
-def _asked_twice(turn: Interaction, caused: list[Event], request: Event) -> bool:
-    """Whether the reply holds more calls of the tool than the other requests that it caused account for."""
-    mine = [other for other in caused if other.tool == request.tool]
-    sent = [_call(other) for other in mine if other.seq <= request.seq]
-    asked = sum(call.name.endswith(request.tool) for call in turn.said.calls) if request.tool else 0
-    return len(sent) - len(set(sent)) <= asked - len(set(map(_call, mine)))
+def _asked_twice(turn: Interaction, caused: list[Event]) -> set[int]:
+    """Of the requests that a reply caused, the repeats that its further calls of their tool account for."""
+    distinct = Counter(tool for tool, _ in set(map(_call, caused)))
+    spare = {
+        tool: sum(c.name.endswith(tool) for c in turn.said.calls) - n for tool, n in distinct.items() if tool
+    }
+    sent, found = set(), set()
+    for request in caused:
+        if request.tool and _call(request) in sent:
+            spare[request.tool] -= 1
+            found |= {request.seq} if spare[request.tool] >= 0 else set()
+        sent.add(_call(request))
+    return found
 
 
 def _started_over(
@@ -47,7 +56,8 @@ def _started_over(
     if asked_before and asked_before.request.body == turn.request.body:
         return True
     # A request that was refused, or that offers no call, may be a side task such as making a title.
-    between = [one for one in turns if earlier.seq < one.seq < turn.seq and one.said.calls]
+    first, last = (bisect(turns, seq, key=lambda one: one.seq) for seq in (earlier.seq, turn.seq - 1))
+    between = [one for one in turns[first:last] if one.said.calls]
     return any(one.result(earlier.tool, turns[0]) is None for one in [*between, turn])
 
 
@@ -59,13 +69,17 @@ def repeats(record: RunRecord) -> list[Repeat]:
     order = sorted(answered)
     turn_of = {one.seq: answered[order[at - 1]] if (at := bisect(order, one.seq)) else None for one in calls}
 
+    caused: dict[Interaction | None, list[Event]] = defaultdict(list)
+    for one in calls:
+        caused[turn_of[one.seq]].append(one.request)
+    asked_twice = cache(lambda turn: _asked_twice(turn, caused[turn]))
+
     def cause(earlier: Event, request: Event) -> Cause:
         turn, before = turn_of[request.seq], turn_of[earlier.seq]
         if turn is None:
             return "framework"
         if turn is before:
-            caused = [one.request for one in calls if turn_of[one.seq] is turn]
-            return "model" if _asked_twice(turn, caused, request) else "framework"
+            return "model" if request.seq in asked_twice(turn) else "framework"
         if not turn.said.calls and not (request.tool and request.tool in turn.body):
             return "framework"
         return "restart" if _started_over(turns, earlier, before, turn) else "model"

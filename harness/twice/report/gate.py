@@ -19,7 +19,7 @@ from twice.report.text import plain, shell_words
 from twice.report.words import counted, some
 
 WIDTH = 110
-MOST_IN_FULL = 2
+MOST_IN_FULL = 3
 MOST_DOUBTS = 3
 _OWN_WORDS = "To report a failure, exit with another status, or give its words as `failure` in twice.toml."
 
@@ -137,7 +137,12 @@ class Gate:
             if finding.failures == finding.tries
             else f" It failed in {finding.failures} of {finding.tries} runs."
         )
-        fixes = [repair.how for repair in found.repairs[:2]] if found else []
+        # A key holds under every fault, where a setting mends only the one that is shown.
+        repairs = sorted(found.repairs, key=lambda repair: repair.reach != "key") if found else []
+        fixes = [repair.how for repair in repairs[:2]]
+        wrong = (
+            run.final.wrong if run.final.wrong and not (found and run.final.wrong[1:] in found.what) else ""
+        )
         fix = " Or: ".join(fixes) + f" {_OWN_WORDS}" * (
             run.verdict == "false-success" and run.final.claim != "cut"
         )
@@ -146,6 +151,7 @@ class Gate:
             "When": f"{run.case.about or run.case.id}{seen}",
             "Budget": "" if breach == run.verdict else f"{breach}.",
             "Result": f"{what_happened(run)} {wanted(run)}",
+            "Wrong": wrong and f"{wrong}.",
             "Cause": found.what if found else "",
             "Fix": fix.strip(),
             "Also": f"{counted(len(others), 'more case')}: {', '.join([*dict.fromkeys(others)][:8])}."
@@ -162,8 +168,8 @@ class Gate:
             lines += _labelled(f"  {label}:", parts[label])
         lines.append(plain(f"  Replay: {self.replay(run)}"))
         if whole and run.case.moves:
-            lines += ["  To keep it as a case, add to twice.toml:"]
-            lines += [f"    {plain(line)}" for line in case_to_paste(run).splitlines()]
+            first, *rest = (f"          {plain(line)}" for line in case_to_paste(run).splitlines())
+            lines += [f"{first}  # To keep this case, paste it into twice.toml.", *rest]
         return "\n".join(lines)
 
     @cached_property

@@ -42,7 +42,7 @@ _SCRIPTED_MEANING = "A duplicate that the scripted model asked for. It is no fau
 LONG_CELL = 40
 
 _SCRIPTS = ("records.js", "timeline.js", "run.js", "page.js")
-_ALARM = re.compile(r"FAIL|MISMATCH|never|.* s, early")
+_ALARM = re.compile(r"(.* )?FAIL( .*)?|MISMATCH|never|.* s, early")
 _IN_THE_RECORD = {"run", "framework", "profile", "model", "suite", "case", "rep", "verdict", "reason"}
 _IN_THE_RECORD |= {"ending", "answer", "elapsed_s"}
 
