@@ -132,5 +132,6 @@ def test_init_writes_a_file_that_check_reads_and_never_overwrites_it(agent, tmp_
     ]
     assert '# [[call]]\n# tool = "look_up"' in text
     assert describe_agent(["true"], [], [], config=tmp_path / "twice.toml").config.calls[0].tool == "refund"
+    assert "command = [" in text
     assert "is there already" in twice("init", "--", "true", cwd=tmp_path, expect=2).stderr
     assert (tmp_path / "twice.toml").read_text() == text

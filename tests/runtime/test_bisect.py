@@ -41,7 +41,7 @@ def bisect(tmp_path, publish):
     publish("wirelib", "1.2", ["sidelib>9"])
     publish("wirelib", "1.3", code="ATTEMPTS = 2")
     publish("wirelib", "1.4", code="ATTEMPTS = 3")
-    place = ("-f", folder, "-s", "double-exec", "-c", "500", "--runtime", "local")
+    place = ("-f", folder, "-s", "double-exec", "-c", "500", "--runtime", "local", "-n", 1)
     return lambda *more, expect=0: twice("bisect", *place, *more, expect=expect)
 
 

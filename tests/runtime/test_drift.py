@@ -3,7 +3,9 @@ from datetime import date
 
 import pytest
 
+from twice import api
 from twice.errors import TwiceError
+from twice.records.read import read_manifest
 from twice.runtime.base import Drift
 from twice.runtime.choose import choose_runtime
 
@@ -112,3 +114,18 @@ def test_a_git_url_shows_its_commit(runtime, subject, checkout, start, ask):
 def test_a_bad_requirement_is_one_error(runtime, subject, requirements, message):
     with pytest.raises(TwiceError, match=message):
         packages(runtime, subject, *requirements)
+
+
+def test_run_takes_a_date_and_records_it(subject, twice, tmp_path):
+    out = tmp_path / "out"
+    (subject.folder / "adapter.py").write_text("def run(task):\n    return 'Done'\n")
+    run = ("run", "-f", subject.folder, "-s", "double-exec", "-c", "500", "--runtime", "local", "--out", out)
+    with pytest.raises(TwiceError, match="is not a date"):
+        api.run(as_of="1/2/2002")
+    with pytest.raises(TwiceError, match="Give one of them"):
+        api.run(as_of=date(2002, 1, 1), latest=True)
+    done = twice(*run, "--as-of", "2002-01-01")
+    assert out.exists(), done.stderr
+    (entry,) = read_manifest(out).subjects.values()
+    assert entry.drift == ("packages of 2002-01-01",)
+    assert entry.environments["requirements"].packages["agentkit"] == "2.0"

@@ -1,5 +1,6 @@
 """`twice.run`."""
 
+import datetime
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,13 @@ from twice.api.results import Results
 from twice.errors import TwiceError
 
 LONGEST_CAP = 10**8
+
+
+def _day(given: datetime.date | str | None) -> datetime.date | None:
+    try:
+        return None if given is None else datetime.date.fromisoformat(str(given).strip())
+    except ValueError:
+        raise TwiceError(f"--as-of: {str(given)!r:.40} is not a date. Write it like 2026-03-31.") from None
 
 
 @public
@@ -29,6 +37,7 @@ def run(
     seed: int = 0,
     requirements: Sequence[PathLike] = (),
     latest: bool = False,
+    as_of: datetime.date | str | None = None,
     script: str | None = None,
     prompt: PathLike | None = None,
     model: str | None = None,
@@ -54,6 +63,8 @@ def run(
     expect("clock", clock, Literal["virtual", "real"])
     if not 0 < cap <= LONGEST_CAP:
         raise TwiceError(f"--cap: {cap:g} is out of range. Give seconds above 0, up to {LONGEST_CAP}.")
+    if latest and as_of:
+        raise TwiceError("--latest and --as-of each choose the packages. Give one of them.")
     subjects = find_subjects(words("frameworks", frameworks)) if frameworks else None
     chosen_suites, named = find_suites(words("suites", suites)), words("cases", cases)
     for found in chosen_suites:
@@ -69,7 +80,7 @@ def run(
         raise TwiceError("--reference compares two real models. Add --model and --base-url.")
     if reference:
         players.append(choose_player(None, reference, base_url, stored and stored / REFERENCE, budget))
-    drift = Drift(tuple(words("requirements", requirements)), latest)
+    drift = Drift(tuple(words("requirements", requirements)), latest, _day(as_of))
     folders: list[Path] = []
     for player in players:
         chosen = choose_runtime(runtime)

@@ -1,6 +1,7 @@
 """What is checked: a command, with what its flags and `twice.toml` say about it."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,11 +11,19 @@ from typing import Any
 from twice.checker.environment import MODEL_KEYS, MODEL_URLS, Secrets
 from twice.checker.guard import allowed_host, host_of, is_local
 from twice.errors import TwiceError
+from twice.progress import notice
 from twice.records.manifest import SubjectEntry
 from twice.records.redact import Redactor
 from twice.spec.config import FILE, CheckCase, Config, Explore, Service, load_config
 from twice.spec.files import validate
 from twice.spec.subject import Framework, Subject
+
+_PYTEST = re.compile(r"(?:^|[\s/]|\s-m)py\.?test(?![\w./-])")
+_PYTEST_MISLEADS = (
+    "A check of pytest misleads: a failed assertion exits with an error, which counts as giving up safely, "
+    "and passes.\nUse twice's pytest plugin: put your agent's own `command` in twice.toml, "
+    "and run `pytest twice.toml`. See docs/pytest.md."
+)
 
 
 class _Command(Subject):
@@ -123,8 +132,6 @@ def describe_agent(
     """With no `config`, it reads `twice.toml` if that is in `cwd`. `cases` and `explore` are laid over it."""
     if os.name != "posix":
         raise TwiceError("a command can be checked only on Linux and macOS. On Windows, use WSL.")
-    if not command:
-        raise TwiceError("there is no command. Give it after two dashes, as in: -- python agent.py")
     if cwd and not cwd.is_dir():
         raise TwiceError(f"cwd: {cwd} is not a folder. Give the one in which the command runs.")
     cwd = cwd or Path()
@@ -133,6 +140,13 @@ def describe_agent(
         settings = validate(Config, dict(config), "config")
     else:
         settings = load_config(source) if config or source.exists() else Config()
+    if not (command := command or settings.command):
+        raise TwiceError(
+            "there is no command. Give it after two dashes, as in: -- python agent.py\n"
+            f'Or put it in {source}, as in: command = ["python", "agent.py"]'
+        )
+    if _PYTEST.search(" ".join(command)):
+        notice(_PYTEST_MISLEADS)
     settings = _with_arguments(_with_services(settings, services), cases, explore or {})
     allowed = tuple(dict.fromkeys(map(allowed_host, hosts)))
     flags = [("--service", name) for name in services] + [("--allow-host", host) for host in allowed]

@@ -16,6 +16,9 @@ from twice.worlds.standin.setup import Setup
 HEAD = """\
 # Settings for `twice check`, from two clean runs. Every key may be left out.
 
+# What runs your agent once. With it, `twice check` needs no arguments, and pytest collects this file.
+{command}
+
 # What the scripted model says once its calls have succeeded.
 # answer = "Done"
 
@@ -131,8 +134,11 @@ def starter(agent: Agent, clean: RunRecord, second: RunRecord | None = None) -> 
     scripted += [f"# [[call]]\n# tool = {_value(name)}\n" for name in others]
     requests = len(clean.events("request"))
     cases = "\n".join(f"#   {case}: {about}" for case, (about, _) in STANDARD.items())
+    # One with a secret or a path of this machine in it is left for the user to mend.
+    recorded = agent.entry().command
+    command = "# " * (recorded != agent.command) + f"command = {_value(list(recorded or ()))}"
     parts = [
-        HEAD,
+        HEAD.format(command=command),
         *_under(CALLS, scripted),
         *_under(SERVICES, list(_services(agent, clean, second or clean))),
         BUDGETS.format(requests=requests, most=10 * requests, cases=cases),

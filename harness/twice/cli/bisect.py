@@ -1,15 +1,11 @@
 """`twice bisect`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from twice.cli import _options as options
 from twice.errors import TwiceError
-
-REPS = 3
-"""Enough to notice a cell that varies, which would send the search astray."""
 
 
 def command(
@@ -19,40 +15,40 @@ def command(
     package: Annotated[
         str | None, Option(metavar="NAME", help="The package to search. Default: find it first.")
     ] = None,
+    reps: Annotated[
+        int,
+        Option(
+            "--reps", "-n", metavar="N", min=1, help="Repetitions at each step, to notice a cell that varies."
+        ),
+    ] = 3,
     runtime: options.RuntimeName = "auto",
 ) -> None:
     """Find the release, since a subject's pins, that changed its result in one case."""
-    import itertools
     import tempfile
 
+    from twice.api import run
     from twice.bisection import Bisection
-    from twice.engine.bench import Options, bench
-    from twice.engine.plan import plan
-    from twice.records.manifest import Settings
-    from twice.records.read import Results, read_results
+    from twice.records.read import Results
     from twice.report.text import plain
     from twice.runtime.base import Drift
-    from twice.runtime.choose import choose_runtime
-    from twice.spec.catalog import find_cases, find_subjects, find_suites
+    from twice.spec.catalog import find_cases, find_suites
 
-    suites = find_suites(suite or [])
-    if len(cases := find_cases(suites, [case])) > 1:
+    if len(cases := find_cases(find_suites(suite or []), [case])) > 1:
         raise TwiceError(f"'{case}' names {len(cases)} cases. Give one case's id, and its suite with -s.")
-    with tempfile.TemporaryDirectory(prefix="twice-") as scratch:
-        numbers = itertools.count()
 
-        def run(drift: Drift) -> Results:
-            runs = plan(find_subjects([framework]), suites, [case], REPS, Settings(runtime=runtime))
-            return read_results(
-                bench(
-                    choose_runtime(runtime),
-                    runs,
-                    suites,
-                    Path(scratch, str(next(numbers))),
-                    Options(None, drift),
-                )
-            )
+    def run_cell(drift: Drift) -> Results:
+        with tempfile.TemporaryDirectory(prefix="twice-") as out:
+            return run(
+                [framework],
+                suite or [],
+                cases=[case],
+                reps=reps,
+                out=out,
+                runtime=runtime,
+                requirements=drift.requirements,
+                latest=drift.latest,
+            )._stored
 
-        search = Bisection(run)
-        for line in search.of_package(package) if package else search.of_any_package():
-            print(plain(line), flush=True)
+    search = Bisection(run_cell)
+    for line in search.of_package(package) if package else search.of_any_package():
+        print(plain(line), flush=True)

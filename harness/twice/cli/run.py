@@ -33,6 +33,9 @@ def command(
     latest: Annotated[
         bool, Option("--latest", help="Resolve every package anew, not from the locks.")
     ] = False,
+    as_of: Annotated[
+        str | None, Option(metavar="DATE", help="Resolve every package anew, as it was on this day.")
+    ] = None,
     script: Annotated[str | None, Option(metavar="NAME", help="This script, not each case's own.")] = None,
     prompt: Annotated[
         Path | None, Option(metavar="FILE", help="This system prompt, not each case's own.")
@@ -70,6 +73,7 @@ def command(
         seed=seed,
         requirements=requirement or [],
         latest=latest,
+        as_of=as_of,
         script=script,
         prompt=prompt,
         model=model,

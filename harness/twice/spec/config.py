@@ -1,6 +1,7 @@
 """`twice.toml`: what `twice check` should know about a user's agent."""
 
 import json
+import shlex
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -97,6 +98,8 @@ class Explore(Strict):
 
 
 class Config(Strict):
+    command: tuple[str, ...] = ()
+    """What runs your agent once, as a list of words. No shell reads it. A command after `--` replaces it."""
     answer: str = DONE
     """What the scripted model says once its calls have succeeded. A table gives a typed answer's fields."""
     failed_answer: Annotated[str, Field(pattern=r"\S")] | None = None
@@ -131,6 +134,11 @@ class Config(Strict):
     """Budgets of single cases, and cases of your own."""
     tools: tuple[dict[str, Any], ...] = Field(default=(), alias="tool")
     """Tools for the audit, which checks these tables itself. A check does not use them."""
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _a_line_is_words(cls, command: Any) -> Any:
+        return shlex.split(command) if isinstance(command, str) else command
 
     @field_validator("failure", mode="before")
     @classmethod
