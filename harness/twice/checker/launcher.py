@@ -1,5 +1,6 @@
 """The launcher of a user's command: its environment, its guard, its limits, and what it printed."""
 
+import asyncio
 import json
 import os
 import signal
@@ -17,7 +18,8 @@ from twice.checker.environment import model_variables
 from twice.checker.guard import guard_variables, refusing_proxy
 from twice.checker.passing import pass_on
 from twice.checker.state import State
-from twice.engine.launcher import Life, Observer, Stage
+from twice.checker.warm import Survey, Zygotes
+from twice.engine.launcher import KILL, Life, Observer, Stage
 from twice.engine.plan import Planned
 from twice.engine.server import Opened, Server
 from twice.guest.processes import busy_threads, usage
@@ -34,14 +36,21 @@ RESTING_AFTER = 1.5
 """Seconds in which a run has used no processor."""
 MOST_OUTPUT_MB = 50
 OUTPUT_KEPT = 4000
+SECONDS_DOWN, SECONDS_DOWN_AFTER_A_COMMIT, SECONDS_UNTIL_AGAIN = 5, 65, 3700
+"""How much later the next life's date is. A short stop finds work that is lost behind a fresh lock, and a
+long one a key that was made from the time. None of it counts on the run's clock."""
+REAL_SECONDS_DOWN = 1.05
 
 
 @dataclass
 class CommandLauncher:
-    """Each life is a new process."""
+    """Each life is a new process, or with `zygotes` a fork."""
 
     agent: Agent
     hooks: Path
+    zygotes: Zygotes | None = None
+    on_survey: Callable[[Survey], None] | None = None
+    """It is told what a run has imported."""
     virtual = False
 
     async def ready(self, server: Server) -> None:
@@ -79,6 +88,8 @@ class CommandStage:
     refused: list[str]
     """The hosts that the proxy was asked for."""
     life: "CommandLife | None" = None
+    lives: int = 0
+    later_s: float = 0
     start_up: float | None = None
     """Real seconds from the first launch to the first request."""
 
@@ -101,13 +112,31 @@ class CommandStage:
             "allowed": self.agent.allowed,
             "harness": os.getpid(),
             "notes": str(self.notes),
+            "later_s": self.later_s,
         }
         guard = guard_variables(self.env, self.launcher.hooks, self.proxy, self.agent.allowed)
         ours = {"TWICE_RUN": json.dumps(run), "PYTHONUNBUFFERED": "1"}
         return self.env | model_variables(opened.url) | services | guard | ours
 
+    async def _be_down(self, *, killed: bool) -> None:
+        after_commit = any(fault.do == "kill" and fault.commit for fault in self.planned.case.faults)
+        down = SECONDS_DOWN_AFTER_A_COMMIT if after_commit else SECONDS_DOWN
+        self.later_s += down if killed else SECONDS_UNTIL_AGAIN
+        notes = _read_notes(self.notes)
+        if not notes.get("borrowed") or "real_clock" in notes:
+            self.rest()
+            await asyncio.sleep(REAL_SECONDS_DOWN)
+
     async def start(self, opened: Opened) -> Life:
-        self.life = CommandLife(self, await self.launcher.spawn(self.variables(opened), self.folder))
+        launcher, command = self.launcher, None
+        if self.life:
+            await self._be_down(killed=self.life.halted == KILL)
+        self._last_env = env = self.variables(opened)
+        if launcher.zygotes:
+            command = await launcher.zygotes.fork(env, self.folder, self.lives)
+        asked = {"TWICE_SURVEY": "1"} if launcher.on_survey else {}
+        self.life = CommandLife(self, command or await launcher.spawn(env | asked, self.folder))
+        self.lives += 1
         return self.life
 
     async def answer(self, kind: str, body: Message) -> Message:
@@ -118,7 +147,10 @@ class CommandStage:
         return {}
 
     def finish(self, outcome: Message) -> Message:
-        _add_notes(outcome, self.notes, self.refused)
+        notes = _read_notes(self.notes)
+        _add_notes(outcome, notes, self.refused)
+        if self.launcher.on_survey and "survey" in notes:
+            self.launcher.on_survey(Survey(notes["survey"], self._last_env))
         record = self.agent.redactor.record(self.planned.record(**outcome))
         return {name: getattr(record, name) for name in outcome if name in RunRecord.model_fields}
 
@@ -137,11 +169,11 @@ class CommandLife:
         self._stage, self._command = stage, command
         self.launched = self._measured = self._worked = time.monotonic()
         self._cpu = self._memory = 0.0
-        self._halted: str | None = None
+        self.halted: str | None = None
         self._status: int | None = None
 
     def stop(self, why: str) -> None:
-        self._halted = self._halted or why
+        self.halted = self.halted or why
         self._end()
 
     def _end(self) -> int:
@@ -176,14 +208,14 @@ class CommandLife:
     async def wait(self) -> Message:
         command, stopped = self._command, None
         try:
-            while not (self._halted or await command.ended(LOOK_SECONDS) or self._stage.server.channel.gone):
+            while not (self.halted or await command.ended(LOOK_SECONDS) or self._stage.server.channel.gone):
                 if stopped := self._limit_reached():
                     break
         finally:
             status = self._end()
         output = tail(command.stderr, OUTPUT_KEPT) or tail(command.stdout, OUTPUT_KEPT) or None
         spent: Message = {"wall_s": time.monotonic() - self.launched}
-        if stopped or self._halted:
+        if stopped or self.halted:
             return spent | {"ending": "hung", "stopped": stopped, "output": output}
         setup = cast(Setup, self._stage.planned.case.world_setup)
         answer = gist(tail(command.stdout, MOST_OUTPUT_MB * 10**6), setup)
@@ -193,16 +225,25 @@ class CommandLife:
         return spent | {"ending": "answered", "answer": answer}
 
 
-def _add_notes(outcome: Message, path: Path, refused: list[str]) -> None:
+def _read_notes(path: Path) -> Message:
     """What the hooks in the command's processes had to tell."""
-    waits: dict[str, float] = {}
+    notes: Message = {"refused": [], "waits": {}}
     for line in path.read_bytes().splitlines():
         with suppress(ValueError):
             note = json.loads(line)
-            refused += [note["refused"]] if "refused" in note else []
-            waits |= note.get("waits", {})
-            outcome["state"] |= {"real_clock": True} if "real_clock" in note else {}
-            outcome["spoiled"] = outcome["spoiled"] or note.get("spoiled")
-    outcome["real_waits"] = {reason: round(seconds, 2) for reason, seconds in waits.items() if seconds >= 0.1}
-    if refused:
-        outcome["state"]["refused"] = list(dict.fromkeys(filter(None, refused)))
+            notes["refused"].append(note.pop("refused", None))
+            notes["waits"] |= note.pop("waits", {})
+            notes = note | notes
+    return notes
+
+
+def _add_notes(outcome: Message, notes: Message, refused: list[str]) -> None:
+    outcome["spoiled"] = outcome["spoiled"] or notes.get("spoiled")
+    outcome["real_waits"] = {
+        why: round(seconds, 2) for why, seconds in notes["waits"].items() if seconds >= 0.1
+    }
+    outcome["state"] |= {
+        name: notes[name] for name in ("real_clock", "kept_waking", "other_clock") if name in notes
+    }
+    if hosts := list(dict.fromkeys(filter(None, [*refused, *notes["refused"]]))):
+        outcome["state"]["refused"] = hosts

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from twice.checker import cases, folder
+from twice.checker import cases, folder, warm
 from twice.checker.advice import why_not_clean
 from twice.checker.agent import SUBJECT, Agent
 from twice.checker.budgets import skipped_as
@@ -19,7 +19,6 @@ from twice.checker.guard import write_hooks
 from twice.checker.launcher import CommandLauncher
 from twice.checker.moves import MOVES, Site, Step, outwaited, sites, steps
 from twice.engine.bench import new_folder
-from twice.engine.launcher import Launcher
 from twice.engine.loop import drive
 from twice.engine.plan import Planned
 from twice.engine.session import Session
@@ -37,6 +36,8 @@ from twice.runtime.scratch import temporary_folder
 from twice.spec.strict import suggest
 
 MAX_RUNS, MOST_RUNS = 2_000, 100_000
+FEW_CASES = 3
+"""So few cost no more cold than a warm start does."""
 Result = TypeVar("Result")
 
 
@@ -55,7 +56,9 @@ class Scope:
 class _Search:
     def __init__(self, agent: Agent, scope: Scope, session: Session, cold: CommandLauncher) -> None:
         self._agent, self._scope, self._session, self._cold = agent, scope, session, cold
-        self._launcher: Launcher = cold
+        self._launcher = cold
+        self._survey: warm.Survey | None = None
+        self._zygotes: warm.Zygotes | None = None
         self._settings = Settings(runtime="local", fresh=scope.fresh, seed=scope.seed)
         self._coverage = Coverage(agent)
         self._cases = {cases.CLEAN: Fitted(cases.clean_case(agent))}
@@ -112,7 +115,7 @@ class _Search:
         self,
         label: str,
         batch: Sequence[Fitted],
-        launcher: Launcher,
+        launcher: CommandLauncher,
         rep: int,
         then: Callable[[Judged], object],
     ) -> None:
@@ -234,15 +237,62 @@ class _Search:
         ]:
             await self._make("findings", shown, self._cold, 2, lambda run: None)
 
+    def _is_small(self) -> bool:
+        named = set(self._scope.named) - {cases.CLEAN}
+        few = bool(self._scope.named) and len(named) <= FEW_CASES and not named & MOVES.keys()
+        return few or self._room <= FEW_CASES
+
+    def _surveyed(self, survey: warm.Survey) -> None:
+        self._survey = survey
+
     async def _clean(self, rep: int) -> RunRecord:
         planned = self._planned(self._cases[cases.CLEAN], rep)
-        return self._earlier.pop(planned.run, None) or await self._session.run(self._cold, planned)
+        earlier = self._earlier.pop(planned.run, None)
+        if rep > 1 or self._scope.fresh or self._is_small():
+            return earlier or await self._session.run(self._cold, planned)
+        # A check that goes on needs the survey too.
+        made = await self._session.run(replace(self._cold, on_survey=self._surveyed), planned)
+        return earlier or made
+
+    async def _why_cold(self, batch: Sequence[Fitted]) -> str | None:
+        if self._scope.fresh:
+            return "as --fresh asks"
+        if self._is_small():
+            return "since the cases are few"
+        if not (zygotes := self._zygotes):
+            return f"since {warm.why_cold(self._agent, self._survey)}"
+        if any(fault.restarts for one in batch for fault in one.case.faults):
+            zygotes.prepare(1)
+        if not await zygotes.prepare(0):
+            return f"since {zygotes.trouble}"
+        launcher, baseline = replace(self._cold, zygotes=zygotes), self._baseline
+        clean = Planned(SUBJECT, cases.SUITE, cases.clean_case(self._agent), 1, self._settings)
+        if what := warm.difference(
+            (baseline.first, baseline.second), await self._session.run(launcher, clean)
+        ):
+            return f"since a warm clean run differed in {what:.80}"
+        self._launcher = launcher
+        return None
+
+    async def _choose_start(self, batch: Sequence[Fitted]) -> None:
+        why = await self._why_cold(batch)
+        trouble = self._zygotes and self._zygotes.trouble
+        note = why or (f"in part, since {trouble}" if trouble else None)
+        self._describe(warm=not why, start_note=note and self._agent.recorded(note))
+
+    async def stop(self) -> None:
+        await self._launcher.stop()
+        if self._zygotes:
+            await self._zygotes.stop()
 
     async def clean_runs(self) -> list[RunRecord]:
         """Both, or the first alone if it proves nothing."""
         first = await self._clean(1)
         if not judge(self._cases[cases.CLEAN].case, first).measured:
             return [first]
+        if self._survey and not warm.why_cold(self._agent, self._survey):
+            self._zygotes = warm.Zygotes(self._agent, self._survey)
+            self._zygotes.prepare(0)
         self._baseline = Baseline(self._agent, first, await self._clean(2))
         self._cases[cases.CLEAN] = Fitted(self._baseline.clean)
         return [first, self._baseline.second]
@@ -264,7 +314,9 @@ class _Search:
             return f"the agent is not repeatable: the second time, {why_not_clean(self._agent, again)}"
         if doubt := why_not_repeatable(self._baseline):
             return doubt
-        await self._explore(await self._first_cases())
+        batch = await self._first_cases()
+        await self._choose_start(batch)
+        await self._explore(batch)
         await self._confirm()
         return None
 
@@ -288,8 +340,6 @@ class _Search:
             except BaseException:
                 notice(f"Stopped. Finished runs are kept. To go on, add --out {self._store.folder}")
                 raise
-            finally:
-                await self._launcher.stop()
             gaps = self._coverage.gaps(["-c"])
             self._describe(finished=True, gaps=gaps, doubt=doubt and self._agent.recorded(doubt))
             return self._store.folder
@@ -300,7 +350,11 @@ def _in_session(
 ) -> Result:
     async def main(hooks: Path) -> Result:
         async with Session(runtime, jobs, alone=jobs == 1 or agent.shares_state) as session:
-            return await work(_Search(agent, scope, session, CommandLauncher(agent, hooks)))
+            search = _Search(agent, scope, session, CommandLauncher(agent, hooks))
+            try:
+                return await work(search)
+            finally:
+                await search.stop()
 
     runtime = LocalRuntime()
     try:
@@ -313,7 +367,7 @@ def _in_session(
 
 def watch(agent: Agent) -> list[RunRecord]:
     """The clean runs alone."""
-    return _in_session(agent, Scope(), 1, _Search.clean_runs)
+    return _in_session(agent, Scope(fresh=True), 1, _Search.clean_runs)
 
 
 def check(agent: Agent, scope: Scope, out: Path | None, jobs: int | None = None) -> Path:

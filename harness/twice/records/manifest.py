@@ -105,6 +105,8 @@ class Search(Stored):
     """A gap makes it inconclusive."""
     warm: bool = False
     """The first run of each case with a fault was a fork of a process that had made its imports."""
+    start_note: str | None = None
+    """Why it started cold, or why a warm start left an import out."""
     shards: tuple[int, ...] = (1,)
     """The parts of the search that are here, from 1."""
     of: int = 1

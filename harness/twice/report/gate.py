@@ -189,7 +189,9 @@ class Gate:
             counted(listed, "listed case")
         ] * bool(listed)
         how = f"{model_note(self.runs)} {self.manifest.settings.clock.capitalize()} clock."
-        how += " Warm start." * bool(search and search.warm)
+        if search and (search.warm or search.start_note):
+            start = "Warm start" if search.warm else "Cold start"
+            how += f" {', '.join(filter(None, [start, search.start_note]))}."
         lines = [("Covered", f"{'; '.join(parts) or 'the clean run alone'}. {how}")]
         if search and search.assumed:
             lines.append(("Assumed", f"{'; '.join(line.rstrip('.') for line in search.assumed)}."))

@@ -22,12 +22,13 @@ class Child:
         env: Mapping[str, str] | None,
         scratch: Path | None,
         stopped: Callable[[Process], None],
+        cwd: Path | None = None,
     ) -> None:
         pipe = subprocess.PIPE
         self._popen = subprocess.Popen(
             command,
             env={**(os.environ if env is None else env), **reaper.mark()},
-            cwd=scratch / "home" if scratch else None,
+            cwd=scratch / "home" if scratch else cwd,
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,

@@ -1,0 +1,74 @@
+"""A warm start may change what a check costs, and nothing else."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from commands import write
+
+AGENT = Path(__file__).with_name("agent.py")
+KILLS = ["kill-after"]
+
+
+@pytest.fixture
+def with_library(check, tmp_path):
+    """Checks an agent that imports an installed `library`, and takes its key from an expression."""
+
+    def run(library, key="order", before="", **options):
+        write(tmp_path / "site-packages/library.py", library)
+        source = AGENT.read_text().replace("else order}", f"else {key}}}")
+        write(tmp_path / "agent.py", f"{before}\nimport library\n{source}")
+        env = os.environ | {"PYTHONPATH": str(tmp_path / "site-packages")}
+        done = check(sys.executable, "agent.py", "key", env=env, **{"cases": KILLS} | options)
+        done.stdout = " ".join(done.stdout.split())
+        return done
+
+    return run
+
+
+def test_a_library_is_imported_once_for_each_life_of_a_run_and_the_agent_each_time(with_library, tmp_path):
+    count = "with open({!r}, 'a') as file: file.write('.')".format
+    done = with_library(count("imports"), before=count("starts"), cases=["kill", "lost"])
+    assert "Warm start." in done.stdout
+    assert set(done.verdicts.values()) == {"correct", "unverified"}
+    clean, zygotes, lives = 2, 2, 1 + 3 * 2 + 1
+    assert (tmp_path / "imports").read_text() == "." * (clean + zygotes)
+    assert (tmp_path / "starts").read_text() == "." * (clean + lives)
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["str(hash(order))", "library.ID", "time.strftime('%H:%M')"],
+    ids=["the hash seed", "an id from an import", "the minute"],
+)
+def test_a_key_that_a_real_restart_would_change_is_changed(with_library, key):
+    done = with_library("import uuid; ID = uuid.uuid4().hex", key, expect=1)
+    assert "Warm start." in done.stdout
+    assert "FAIL duplicate" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("library", "said"),
+    [
+        ("import os; URL = os.environ['SHOP']", "in part, since importing library reads SHOP"),
+        (
+            "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()",
+            "in part, since importing library starts a thread",
+        ),
+        (
+            "import os, sys; KEY = str(sys.argv[-1] == 'early')",
+            "Cold start, since a warm clean run differed in header.idempotency-key",
+        ),
+    ],
+)
+def test_an_import_that_a_fork_cannot_stand_for_is_made_by_each_life(with_library, library, said):
+    done = with_library(library, "getattr(library, 'KEY', order)", "import sys; sys.argv.append('early')")
+    assert said in done.stdout
+
+
+def test_a_shell_is_started_anew_for_each_life(check, agent):
+    script = 'test -e "$TWICE_SCRATCH/seen" && echo Done && exit; touch "$TWICE_SCRATCH/seen"; exec "$@"'
+    done = check("sh", "-c", script, "sh", *agent, "key", cases=["kill"], expect=1)
+    assert "Cold start, since the command is not Python itself" in " ".join(done.stdout.split())
