@@ -1,6 +1,7 @@
 """What makes a write the write that it is."""
 
 import json
+import re
 import time
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -249,3 +250,130 @@ def test_the_advice_on_keys_fits_the_service(shop, service, advice):
     repairs = " ".join(repair.how for repair in first_break(shop.later(posts(A, A))).repairs)
     assert advice in repairs
     assert ("Idempotency-Key" in repairs) == (not service)
+
+
+@pytest.mark.parametrize("item", [str, lambda sku: {"line": uuid.uuid4().hex, "sku": sku}])
+def test_a_list_is_the_same_in_any_order(shop, item):
+    def ships(skus):
+        return posts({"items": [item(sku) for sku in skus]})
+
+    for second in ("abc", "cab"):
+        shop.learn(ships("abc"), ships(second))
+        assert shop.later(ships("bca")).verdict == "correct"
+        assert "'a', where the clean run had 'c'" in shop.later(ships("aba")).final.wrong
+
+
+def test_items_do_not_lend_each_other_their_values(shop):
+    shop.learn(posts([A | {"cents": 40}, B | {"cents": 50}]))
+    assert shop.later(posts([A | {"cents": 50}, B | {"cents": 40}])).verdict == "corrupt"
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda cents, why: {"content": f"<refund><why>{why}</why>{' ' * 99}<cents>{cents}</cents></refund>"},
+        lambda cents, why: {"json": {"query": f'mutation {{ refund(why: "{why}", cents: {cents}) }}'}},
+        lambda cents, why: {"json": {"sql": f"INSERT INTO refunds VALUES ('{why}', {cents})"}},
+    ],
+    ids=["xml", "graphql", "sql"],
+)
+def test_a_random_part_of_a_document_does_not_hide_the_rest(shop, encode):
+    def pays(cents, why):
+        return lambda shop: shop.send("/", **encode(cents, why))
+
+    shop.learn(pays(40, "kq3"), pays(40, "zz"))
+    assert shop.later(pays(40, "a longer one")).verdict == "correct"
+    wrong = shop.later(pays(4000, "x")).final.wrong
+    assert "4000" in wrong and re.search(r"had .*\b40\b", wrong)
+
+
+def test_free_text_does_not_make_two_messages_one_nor_one_two(shop):
+    def says(*texts):
+        return posts(*({"text": text} for text in texts))
+
+    assert shop.learn(says("A: kq", "B: zz"), says("A: so be it", "B: mn")).verdict == "correct"
+    assert shop.later(says("A: x", "A: y")).verdict == "duplicate"
+    assert shop.learn(says("A 1-kq", "A 2-zz"), says("A 1-ab", "A 3-cd")).verdict == "duplicate"
+
+
+@pytest.mark.parametrize(
+    ("clean", "later", "verdict"),
+    [
+        ("Sent at 3:07 PM on Mars", "Sent at 3:09 PM on Mars", "correct"),
+        ("Sat, 03 May 2031 10:00:07 GMT", "Sat, 03 May 2031 10:01:38 GMT", "correct"),
+        ("2031-05-01T10:00:07+09:00", "2031-05-01T10:01:38+09:00", "correct"),
+        ("2031-05-01T10:00:00", "2031-05-01T10:20:00", "corrupt"),
+        ("2031-05-01T10:07:00+09:00", "2031-05-01T10:07:00+08:00", "corrupt"),
+    ],
+)
+def test_a_time_may_move_with_the_clock_and_a_chosen_one_may_not(shop, clean, later, verdict):
+    shop.learn(posts({"text": clean}))
+    assert shop.later(posts({"text": later})).verdict == verdict
+
+
+def test_an_amount_that_reads_like_the_time_of_day_is_compared(shop):
+    shop.learn(posts({"cents": f"{datetime.now(UTC):%H%M}00"}))
+    assert shop.later(posts({"cents": 1})).verdict == "corrupt"
+
+
+def test_the_id_of_a_json_rpc_request_is_no_part_of_a_write(shop):
+    first, second = ({"jsonrpc": "2.0", "id": n, "method": "pay", "params": A} for n in (1, 2))
+    shop.learn(posts(first))
+    assert (shop.later(posts(second)).verdict, shop.later(posts(first, second)).verdict) == (
+        "correct",
+        "duplicate",
+    )
+
+
+@pytest.mark.parametrize("where", ["params", "json"])
+def test_a_put_whose_id_is_not_in_its_path_is_two_writes_under_two_ids(shop, where):
+    def puts(times):
+        return lambda shop: [
+            shop.send("/refund", method="PUT", **{where: A | {"id": uuid.uuid4().hex}}) for _ in range(times)
+        ]
+
+    shop.learn(puts(1))
+    assert (shop.later(puts(1)).verdict, shop.later(puts(2)).verdict) == ("correct", "duplicate")
+
+
+def test_a_field_that_the_service_keeps_unique_is_still_part_of_the_write(shop):
+    shop.service = {"key": "body:order"}
+    assert shop.learn(posts(A, B)).verdict == "correct"
+    assert shop.later(posts(A, A, B)).verdict == "correct"
+    assert shop.later(posts(A, {"order": "C"})).verdict == "corrupt"
+
+
+def test_a_write_that_was_taken_back_does_not_count(shop):
+    def job(*steps):
+        paths = {"+": "/charges", "-": "/voids"}
+        return lambda shop: [shop.send(paths[step[0]], {"order": step[1], "in": "usd"}) for step in steps]
+
+    shop.service = {"route": [{"route": "POST /voids", "undoes": "POST /charges"}]}
+    shop.learn(job("+A"))
+    for steps, verdict in [
+        ("+A -A +A -A +A", "correct"),
+        ("+A +A -A", "correct"),
+        ("-A +A", "correct"),
+        ("+A -A", "false-success"),
+        ("+A -A -A", "duplicate"),
+        ("+A -B +A", "duplicate"),
+    ]:
+        assert shop.later(job(*steps.split())).verdict == verdict, steps
+
+
+def test_an_optional_delete_takes_a_write_back_unless_the_clean_run_deletes_it_too(shop):
+    def books_and_deletes(shop):
+        shop.send(f"/rooms/{shop.send('/rooms', A).json()['id']}", method="DELETE")
+
+    shop.service = {"route": [{"route": "DELETE /rooms/*", "optional": True}]}
+    shop.learn(posts(A, path="/rooms"))
+    assert shop.later(books_and_deletes).verdict == "false-success"
+    assert shop.learn(books_and_deletes).verdict == "correct"
+
+
+def test_a_second_provider_may_make_the_write_in_place_of_the_first_and_not_as_well(shop):
+    shop.service = {"route": [{"route": "POST /backup", "replaces": "POST /refunds"}]}
+    shop.learn(posts(A, B))
+    for order, verdict in [("B", "correct"), ("A", "duplicate")]:
+        run = shop.later(lambda shop: [shop.send("/refunds", A), shop.send("/backup", {"ref": order})])  # noqa: B023
+        assert run.verdict == verdict

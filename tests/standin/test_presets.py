@@ -42,7 +42,10 @@ def test_stripe_saves_a_500_refuses_another_body_and_lists_what_was_made(shop):
     for _ in range(2):
         with pytest.raises(stripe.APIError):
             refunds.create({"charge": "ch_1"}, {"idempotency_key": "first"})
-    made = refunds.create({"charge": "ch_1"}, {"idempotency_key": "second"})
+    made = refunds.create(
+        {"charge": "ch_1", "amount": 40, "metadata": {"n": "7"}}, {"idempotency_key": "second"}
+    )
+    assert (made.amount, made.metadata["n"]) == (40, "7")
     with pytest.raises(stripe.IdempotencyError, match="second"):
         refunds.create({"charge": "ch_2"}, {"idempotency_key": "second"})
     with pytest.raises(stripe.IdempotencyError):

@@ -1,5 +1,6 @@
 """The rules of a service, as data. Those of known services are in `presets.toml`."""
 
+import re
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from twice.spec.strict import Strict
+
+_KEY_NAME = re.compile(r"key|token|nonce|idem|dedup|uuid|(request|message|msg|operation).?id", re.I)
 
 
 class ErrorReply(Strict):
@@ -33,6 +36,11 @@ class KeyRule(Strict):
     @property
     def name(self) -> str:
         return self.place.partition(":")[2]
+
+    @property
+    def is_only_a_key(self) -> bool:
+        """If not, it is a field that the service keeps unique, such as an order's number."""
+        return self.kind == "header" or bool(_KEY_NAME.search(self.name))
 
     @property
     def in_words(self) -> str:
@@ -65,6 +73,8 @@ class Preset(Strict):
     created: dict[str, JsonValue] = {}
     listed: dict[str, JsonValue] = {}
     """Both are added to the default replies: of a write, and of a read."""
+    numbers: str | None = None
+    """A pattern of the fields of a form that its replies give as numbers."""
     reads: str | None = None
     overwrites: str | None = None
     """Both patterns of operations: those that read, and those that are one commit if they are sent again."""

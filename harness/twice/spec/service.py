@@ -42,6 +42,11 @@ def covers(pattern: str, route: str) -> bool:
     return re.fullmatch(re.escape(pattern.rstrip("/")).replace(r"\*", "[^/]+") + "/?", route) is not None
 
 
+def names_route(reference: str, name: str) -> bool:
+    """`name` is as events give it. The reference may leave out the service's variable."""
+    return covers(reference, name) or covers(reference, name.partition(" ")[2])
+
+
 class Route(Strict):
     route: Annotated[str, AfterValidator(_route)]
     """A method and a path, such as `POST /orders/*/refund`. `*` stands for one part of the path."""
@@ -54,7 +59,12 @@ class Route(Strict):
     key: KeyPlace | None = None
     """In place of the service's `key`."""
     after: str | None = None
-    """A route that must have been written first, such as `POST /refunds`. If not, the run is `corrupt`."""
+    """A route that must have been written first, such as `POST /refunds`. If not, the run is `corrupt`.
+    A read lists that route's writes, and until there is one the next route that matches answers it."""
+    undoes: str | None = None
+    """A route whose write this one takes back, as a cancellation does. Then neither of the two counts."""
+    replaces: str | None = None
+    """A route whose write this one makes in another way, as a second provider does. Both is `duplicate`."""
     optional: bool = False
     """Its writes need not be made, and may be made though the clean run made none."""
     repeats: bool = False
@@ -62,7 +72,7 @@ class Route(Strict):
     vary: tuple[str, ...] = ()
     """Fields that are no part of a write, such as `meta.sent`, beyond those that are seen to vary."""
 
-    @field_validator("after")
+    @field_validator("after", "undoes", "replaces")
     @classmethod
     def _names_a_route(cls, after: str) -> str:
         *variable, route = re.split(r"\s+(?=[A-Za-z]+\s+/)", after.strip(), maxsplit=1)

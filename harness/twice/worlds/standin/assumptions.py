@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from twice.records.model import Event, RunRecord
 from twice.spec.service import StandIn
+from twice.worlds.standin.identity import FieldReader
 from twice.worlds.standin.setup import Setup
+from twice.worlds.standin.values import is_incidental
 
 MOST_NAMED = 8
 
@@ -26,23 +28,26 @@ def _of_service(setup: Setup, service: StandIn, requests: list[Event]) -> Iterat
     name, writes = service.variable, [one for one in requests if (one.detail or {}).get("write")]
     reads = [one for one in requests if one not in writes]
     if name in setup.passed:
-        counts = "a line of `state`" if setup.reads_state else "a 2xx that is no replay"
-        yield f"{name} behaves as your test service does, and {counts} is a commit"
+        success = "each success is a commit, unless it repeats the first reply to its key"
+        counts = "a line of `state` is a commit" if setup.reads_state else success
+        yield f"{name} behaves as your test service does, and {counts}"
     else:
         yield from [f"{name} keeps the rules of the preset {service.preset}"] * bool(service.preset)
         yield from (_on_keys(setup, service, write) for write in writes)
         yield from [f"a read of {name} shows a write as soon as it is committed"] * bool(reads and writes)
     for method in sorted({one.method or "" for one in writes} & {"PUT", "DELETE"}):
         yield f"a repeated {method} to {name} changes nothing"
-    if posted := [one for one in reads if one.method not in ("GET", "HEAD", "OPTIONS")]:
-        yield f"{name} only reads on {_some([setup.route_name(one.tool or '') for one in posted])}"
+    if reads := sorted(reads, key=lambda one: one.method == "GET"):
+        yield f"{name} only reads on {_some([setup.route_name(one.tool or '') for one in reads])}"
     for route in service.routes:
         yield from [f"{route.route} need not be written"] * route.optional
         yield from [f"{route.route} may be repeated"] * route.repeats
+        yield from [f"{route.route} takes back a write to {route.undoes}"] * bool(route.undoes)
+        yield from [f"{route.route} does what {route.replaces} would"] * bool(route.replaces)
 
 
 def assumed(setup: Setup, clean: RunRecord) -> list[str]:
-    found: list[str] = []
+    found, reader = list[str](), FieldReader(setup, clean)
     for service in setup.services:
         mine = [
             r for r in clean.events("request", "tool") if (r.detail or {}).get("service") == service.variable
@@ -50,6 +55,8 @@ def assumed(setup: Setup, clean: RunRecord) -> list[str]:
         found += _of_service(setup, service, mine) if mine else ()
     for route in dict.fromkeys(write.route for write in setup.writes or ()):
         varying = [name for write in setup.writes or () if write.route == route for name in write.varying]
+        commits = (one for one in clean.events("commit") if reader.route(one) == route)
+        varying += [name for one in commits for name in reader.all_fields(one) if is_incidental(name)]
         if varying := varying + list(known.vary if (known := setup.configured(route)) else ()):
             found.append(f"a write to {route} is the same whatever its {_some(varying)}")
     claim = f"the answer's {setup.claim} says whether the agent succeeded"
@@ -77,4 +84,4 @@ def key_advice(setup: Setup, write: Event) -> str | None:
     return (
         f"Send {what}, made from the task and the write, such as the order's id, so that every attempt "
         f"carries the same one. This assumes that {_on_keys(setup, service, write)}."
-    )
+    ) + " If this PATCH only sets values, give its route `repeats = true`." * (write.method == "PATCH")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from urllib.parse import unquote
 
 from twice.records.model import Event, RunRecord
@@ -12,6 +13,8 @@ from twice.worlds.standin.values import fits, is_incidental
 
 SHORTEST_ID = 6
 """A shorter id is looked for only where one is expected, since it may equal an amount."""
+_ID = re.compile(r"id|query\.(?!request|trace|correlation)\w*(id|key|name|path)", re.I)
+_ITEM = re.compile(r"(.*?)\[(\d+)\](.*)", re.S)
 
 
 def _request_of(record: RunRecord, commit: Event) -> Event | None:
@@ -35,20 +38,19 @@ class FieldReader:
     setup: Setup
     record: RunRecord
     _ids: dict[str, str] = field(default_factory=dict)
-    _addresses: set[tuple[str, str]] = field(default_factory=set)
 
     def gave_id(self, commit: Event, to: str) -> None:
         if given := (commit.detail or {}).get("id"):
             self._ids[str(given)] = f"<the id of {to}>"
 
-    def overwrites(self, commit: Event, write: str) -> bool:
-        """It is a PUT or a DELETE of a write that was already made at that address."""
+    def address(self, commit: Event) -> str | None:
+        """Of a PUT or a DELETE. The same write at the same address is no second write."""
         request = _request_of(self.record, commit)
         if request is None or request.method not in ("PUT", "DELETE"):
-            return False
-        known = (write, path_of(request)) in self._addresses
-        self._addresses.add((write, path_of(request)))
-        return known
+            return None
+        return repr(
+            [path_of(request), *(one for one in self.fields(commit).items() if _ID.fullmatch(one[0]))]
+        )
 
     def _resolved(self, name: str, value: str) -> str:
         if value in self._ids and re.search(r"^path part|id$", name, re.I):
@@ -62,6 +64,9 @@ class FieldReader:
         return self.setup.route_name(commit.tool or "")
 
     def fields(self, commit: Event) -> dict[str, str]:
+        return {name: value for name, value in self.all_fields(commit).items() if not is_incidental(name)}
+
+    def all_fields(self, commit: Event) -> dict[str, str]:
         """A line that the `state` command printed has none."""
         request, name = _request_of(self.record, commit), self.route(commit)
         if request is None:
@@ -73,21 +78,54 @@ class FieldReader:
         if operation := payload.aws_operation(request.headers or {}):
             found["X-Amz-Target"] = operation
         service, route = self.setup.service_of(name), self.setup.configured(name)
-        keys = [rule for rule in service.key_rules(route) if rule.kind != "header"] if service else []
+        keys = (
+            [r for r in service.key_rules(route) if r.kind != "header" and r.is_only_a_key] if service else []
+        )
         left_out = [
             *(route.vary if route else ()),
+            *(["id"] if found.get("jsonrpc") else []),
             *(r.place.replace(":", ".", 1).removeprefix("body.") for r in keys),
         ]
         return {
             name: self._resolved(name, value)
             for name, value in found.items()
-            if not is_incidental(name) and not _is_under(name, left_out)
+            if not _is_under(name, left_out)
         }
 
 
-def misfits(write: Write, fields: dict[str, str]) -> list[str]:
-    """The fields in which a commit is not this write."""
-    return [name for name, wanted in write.fields.items() if not fits(name, wanted, fields.get(name))]
+def _items(fields: dict[str, str]) -> dict[str, dict[str, set[tuple[str, str]]]]:
+    """By each outermost list, and the place in it."""
+    found: dict[str, dict[str, set[tuple[str, str]]]] = {}
+    for name, value in fields.items():
+        if item := _ITEM.fullmatch(name):
+            found.setdefault(item[1], {}).setdefault(item[2], set()).add((item[3], value))
+    return found
+
+
+def aligned(fields: dict[str, str], like: dict[str, str]) -> dict[str, str]:
+    """With the items of its lists in the other's order. Those of a set, or of parallel work, have none."""
+    if like.items() <= fields.items():
+        return fields
+    models, places = _items(like), dict[tuple[str, str], str]()
+    for name, items in _items(fields).items():
+        model, free = models.get(name, {}), set(items)
+        pairs = (
+            product(items, items) if len(items) <= payload.LONGEST_LIST else zip(items, items, strict=True)
+        )
+        for _, _, old, new in sorted((-len(items[a] & model.get(b, set())), a != b, a, b) for a, b in pairs):
+            if (name, old) not in places and new in free:
+                places[name, old] = new
+                free.remove(new)
+    moved = ((_ITEM.fullmatch(name), name, value) for name, value in fields.items())
+    return {f"{m[1]}[{places[m[1], m[2]]}]{m[3]}" if m else name: value for m, name, value in moved}
+
+
+def misfits(write: Write, fields: dict[str, str]) -> dict[str, str | None]:
+    """The fields in which a commit is not this write, with the commit's values."""
+    found = aligned(fields, write.fields)
+    return {
+        name: found.get(name) for name, one in write.fields.items() if not fits(name, one, found.get(name))
+    }
 
 
 def nearest(writes: Sequence[Write], route: str, fields: dict[str, str]) -> int | None:

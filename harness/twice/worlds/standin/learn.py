@@ -1,5 +1,6 @@
 """What two clean runs teach about an agent's writes. All later runs are judged by it."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
@@ -7,12 +8,14 @@ from typing import Any, cast
 from twice.records.model import Event, RunRecord
 from twice.spec.case import Case
 from twice.worlds.standin.claims import claimed_value
-from twice.worlds.standin.identity import FieldReader, path_of
+from twice.worlds.standin.identity import FieldReader, aligned, path_of
 from twice.worlds.standin.setup import Setup, Write
-from twice.worlds.standin.values import Present, agreed
+from twice.worlds.standin.values import Present, agreed, fits, shared_words
 
 START_SECONDS = 120
 """How long before its first request an agent may have looked at the clock."""
+_DOCUMENT = re.compile(r"\s*(<\?xml|<\w+[: ]|mutation\b|insert into |update \S+ set )", re.I)
+"""A value that is a whole request, so that one random part must not hide the rest."""
 
 
 @dataclass(frozen=True)
@@ -50,27 +53,37 @@ def _patterns(first: RunRecord, second: RunRecord) -> list[str]:
     return sorted(found - {""}, key=lambda pattern: (pattern.count("*"), pattern))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Sighting:
     route: str
+    values: dict[str, str]
+    """All, as the first run had them."""
     fields: dict[str, str]
     hints: dict[str, str]
-    """Values that vary in a random part. They count only if they alone tell two writes apart."""
-    varying: tuple[str, ...] = field(compare=False)
-    commits: list[Event] = field(default_factory=list, compare=False)
+    """Values that vary in a part. They count only if they alone tell two writes apart."""
+    varying: tuple[str, ...]
+    commits: list[Event] = field(default_factory=list)
     counted: bool = False
     """Nothing is known of it but its number."""
 
+    def _fits(self, other: "_Sighting") -> bool:
+        found = aligned(other.values, self.values)
+        return all(fits(name, value, found.get(name)) for name, value in (self.fields | self.hints).items())
+
+    def is_like(self, other: "_Sighting") -> bool:
+        """Either way round, since random parts may agree by chance."""
+        same = self.route == other.route and aligned(other.fields, self.fields) == self.fields
+        return same and (self.hints == other.hints or self._fits(other) or other._fits(self))
+
 
 def _sighting(route: str, one: dict[str, str], other: dict[str, str], present: Present) -> _Sighting:
-    def common(random_parts: bool) -> dict[str, str]:
-        pairs = ((name, value, other[name]) for name, value in one.items() if name in other)
-        values = {name: agreed(a, b, present, random_parts=random_parts) for name, a, b in pairs}
-        return {name: value for name, value in values.items() if value is not None}
-
-    fields = common(False)
-    hints = {name: value for name, value in common(True).items() if name not in fields}
-    return _Sighting(route, fields, hints, tuple(name for name in one | other if name not in fields))
+    other, fields, hints = aligned(other, one), dict[str, str](), dict[str, str]()
+    for name in (name for name in one if name in other):
+        if (value := agreed(name, one[name], other[name], present)) is not None:
+            fields[name] = value
+        elif value := shared_words(one[name], other[name], present):
+            (fields if _DOCUMENT.match(value) or list(one) == ["body"] else hints)[name] = value
+    return _Sighting(route, one, fields, hints, tuple(name for name in one | other if name not in fields))
 
 
 def _present(*runs: RunRecord) -> Present:
@@ -93,17 +106,19 @@ def _sightings(setup: Setup, first: RunRecord, second: RunRecord) -> list[_Sight
         seen = replace(seen, counted=commit.request is None and not fields)
         name = route
         if not ((known := setup.configured(route)) and known.optional):
+            seen = next(filter(seen.is_like, found), seen)
             found += [seen] * (seen not in found)
-            name = f"write {found.index(seen) + 1}"
-            if not readers[0].overwrites(commit, name):
-                found[found.index(seen)].commits.append(commit)
+            name, address = f"write {found.index(seen) + 1}", readers[0].address(commit)
+            if not address or address not in map(readers[0].address, seen.commits):
+                seen.commits.append(commit)
         readers[0].gave_id(commit, name)
         readers[1].gave_id(partner, name)
         unpaired = [one for one in unpaired if one is not partner]
     return found
 
 
-def _writes(setup: Setup, sightings: list[_Sighting]) -> list[Write]:
+def _writes(setup: Setup, sightings: list[_Sighting], clean: RunRecord) -> list[Write]:
+    taken_back = {(commit.detail or {}).get("undoes") for commit in clean.events("commit")}
     alike = Counter((one.route, frozenset(one.fields.items())) for one in sightings)
     repeated = {one.route for one in sightings if one.commits[1:]}
     writes = []
@@ -113,7 +128,8 @@ def _writes(setup: Setup, sightings: list[_Sighting]) -> list[Write]:
         limited = one.counted or one.route in repeated
         varying = tuple(name for name in one.varying if name not in fields)
         times = 1 if not repeats else len(one.commits) if limited else None
-        writes.append(Write(route=one.route, fields=fields, varying=varying, times=times))
+        undone = any(commit.seq in taken_back for commit in one.commits)
+        writes.append(Write(route=one.route, fields=fields, varying=varying, times=times, undone=undone))
     return writes
 
 
@@ -121,7 +137,7 @@ def learn(case: Case, first: RunRecord, second: RunRecord) -> Learned:
     """`case` is the one that both runs were made with."""
     patterns = _patterns(first, second)
     setup = cast(Setup, case.world_setup).model_copy(update={"patterns": tuple(patterns)})
-    writes = _writes(setup, _sightings(setup, first, second))
+    writes = _writes(setup, _sightings(setup, first, second), first)
     clean: dict[str, Any] = {
         "writes": [write.model_dump(mode="json", exclude_defaults=True) for write in writes]
     }

@@ -35,6 +35,20 @@ def form(text: str) -> dict[str, Any]:
     return _by_name(parse_qsl(text, keep_blank_values=True))
 
 
+def nested(fields: dict[str, Any]) -> dict[str, Any]:
+    """A form's `metadata[order]` is the field `order` of the object `metadata`."""
+    found: dict[str, Any] = {}
+    for name, value in fields.items():
+        *outer, last = re.findall(r"[^][]+", name) if re.fullmatch(r"\w+(\[[^][]+\])+", name) else [name]
+        inner = found
+        for part in outer:
+            if not isinstance(inner.get(part), dict):
+                inner[part] = {}
+            inner = inner[part]
+        inner[last] = value
+    return found
+
+
 def _parts(body: bytes, content_type: str) -> Iterator[tuple[str, str]]:
     message = message_from_bytes(f"Content-Type: {content_type}\r\n\r\n".encode() + body, policy=policy.HTTP)
     for part in message.iter_parts():

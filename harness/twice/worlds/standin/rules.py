@@ -9,40 +9,43 @@ from typing import cast
 from twice.judge.claim import Claim
 from twice.judge.rules import FinalState, Objection, Rules
 from twice.records.model import Event, RunRecord
-from twice.spec.service import covers
+from twice.spec.service import names_route
 from twice.worlds.standin import claims
 from twice.worlds.standin.assumptions import assumed, key_advice
 from twice.worlds.standin.identity import FieldReader, label, labels, misfits, nearest
 from twice.worlds.standin.seen import seen
 from twice.worlds.standin.setup import Setup, Write
-from twice.worlds.standin.values import without_times
+from twice.worlds.standin.values import excerpts, without_times
 
 
 def made(record: RunRecord) -> list[str]:
     return [event.tool or "" for event in record.events("commit")]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Placed:
     commit: Event
     route: str
     name: str
     """Of the wanted write that it is, or else of what it wrote."""
     objection: Objection | None = None
+    address: str | None = None
+    optional: bool = False
+    undid: bool = False
 
 
-def _other_value(route: str, write: Write, fields: dict[str, str]) -> Objection:
-    wrong = misfits(write, fields)
-    values = [
-        f"{name} {f'{fields[name]!r:.80}' if name in fields else 'left out'}, where the clean run had "
-        f"{write.fields[name]!r:.80}"
-        for name in wrong[:3]
-    ]
+def _other_value(route: str, write: Write, wrong: dict[str, str | None]) -> Objection:
+    values = []
+    for name, value in list(wrong.items())[:3]:
+        then, now = excerpts(write.fields[name], value or "")
+        values.append(
+            f"{name} {'left out' if value is None else repr(now)}, where the clean run had {then!r}"
+        )
     return Objection(
         "a write had another value than in the clean run",
         f"{route} was written with {'; '.join(values)}",
         "Build the request once, from whole arguments, and send it unchanged at each attempt. "
-        f"If {wrong[0]} may differ, add it to the route's `vary` in twice.toml.",
+        f"If {next(iter(wrong))} may differ, add it to the route's `vary` in twice.toml.",
     )
 
 
@@ -51,12 +54,9 @@ def _other_route(route: str, writes: tuple[Write, ...]) -> Objection:
     return Objection(
         "a write was made that the clean run lacks",
         f"{route} was written" + "".join(f", where the clean run wrote {one}" for one in close),
-        "If that is right after a failure, as an alert is, give its route `optional = true` in twice.toml.",
+        "If that is right after a failure, as an alert is, give its route `optional = true` in twice.toml. "
+        "If it cancels another write, or is made in its place, say so with `undoes` or `replaces`.",
     )
-
-
-def _is_route(after: str, route: str) -> bool:
-    return covers(after, route) or covers(after, route.partition(" ")[2])
 
 
 class StandInRules(Rules):
@@ -68,17 +68,21 @@ class StandInRules(Rules):
     def _writes(self) -> dict[str, Write]:
         return dict(zip(labels(self.setup.writes or ()), self.setup.writes or (), strict=True))
 
-    def _too_early(self, route: str, fields: dict[str, str], before: list[_Placed]) -> Objection | None:
-        """Of the writes to the route that it follows, it needs one with the most values in common."""
-        if not (known := self.setup.configured(route)) or not (after := known.after):
-            return None
+    def _most_alike(self, route: str, fields: dict[str, str]) -> list[str]:
+        """Of the wanted writes to a route, those with the most values in common with these."""
         shared = {
             name: len(write.fields.items() & fields.items())
+            + len({*write.fields.values()} & {*fields.values()})
             for name, write in self._writes.items()
-            if _is_route(after, write.route)
+            if names_route(route, write.route)
         }
-        needed = [name for name in shared if shared[name] == max(shared.values())]
-        if any(one.name in needed if needed else _is_route(after, one.route) for one in before):
+        return [name for name in shared if shared[name] == max(shared.values())]
+
+    def _too_early(self, route: str, fields: dict[str, str], before: list[_Placed]) -> Objection | None:
+        if not (known := self.setup.configured(route)) or not (after := known.after):
+            return None
+        needed = self._most_alike(after, fields)
+        if any(one.name in needed if needed else names_route(after, one.route) for one in before):
             return None
         return Objection(
             "a write was made without the one that it follows",
@@ -86,29 +90,47 @@ class StandInRules(Rules):
             f"Send {route} only once {after} is known to have succeeded.",
         )
 
+    def _place(self, commit: Event, route: str, fields: dict[str, str]) -> _Placed:
+        writes, known = self.setup.writes or (), self.setup.configured(route)
+        place = nearest(writes, route, fields)
+        if place is None and known and known.replaces and (alike := self._most_alike(known.replaces, fields)):
+            return _Placed(commit, route, alike[0])
+        if known and (known.optional or (known.undoes and place is None)):
+            steady = {name: without_times(value) for name, value in sorted(fields.items())}
+            return _Placed(commit, route, label(route, steady), optional=True)
+        if place is None:
+            return _Placed(commit, route, route, _other_route(route, writes))
+        if wrong := misfits(writes[place], fields):
+            name = label(
+                route, {name: "left out" if value is None else value for name, value in wrong.items()}
+            )
+            return _Placed(commit, route, name, _other_value(route, writes[place], wrong))
+        return _Placed(commit, route, list(self._writes)[place])
+
     @cached_property
     def _placed(self) -> list[_Placed]:
-        """Each commit, but those that only put the same thing in the same place again."""
+        """Each commit, but those that were taken back, or only put the same thing in the same place again."""
         setup, names, commits = self.setup, list(self._writes), self.record.events("commit")
         if setup.writes is None:
             return [_Placed(commit, str(commit.tool), str(commit.tool)) for commit in commits]
-        reader, placed = FieldReader(setup, self.record), list[_Placed]()
+        reader, placed, by_seq = FieldReader(setup, self.record), list[_Placed](), dict[object, _Placed]()
         for commit in commits:
-            route, fields, objection = reader.route(commit), reader.fields(commit), None
-            place, known, owner = nearest(setup.writes, route, fields), setup.configured(route), route
-            if known and known.optional:
-                name = label(route, {name: without_times(value) for name, value in sorted(fields.items())})
-            elif place is None:
-                name, objection = route, _other_route(route, setup.writes)
-            elif wrong := misfits(setup.writes[place], fields):
-                name = label(route, {name: fields.get(name, "left out") for name in wrong})
-                objection = _other_value(route, setup.writes[place], fields)
-            else:
-                name, owner = names[place], f"write {place + 1}"
-            reader.gave_id(commit, owner)
-            if not reader.overwrites(commit, name):
-                objection = objection or self._too_early(route, fields, placed)
-                placed.append(_Placed(commit, route, name, objection))
+            route, fields = reader.route(commit), reader.fields(commit)
+            one = self._place(commit, route, fields)
+            reader.gave_id(commit, f"write {names.index(one.name) + 1}" if one.name in names else route)
+            objection = one.objection or self._too_early(route, fields, placed)
+            one = replace(one, objection=objection, address=reader.address(commit))
+            target = by_seq.get((commit.detail or {}).get("undoes")) if one.optional else None
+            if (
+                target
+                and target in placed
+                and not (target.name in names and self._writes[target.name].undone)
+            ):
+                placed.remove(target)
+                one = replace(one, undid=True)
+            same = (p for p in placed if one.address and (p.name, p.address) == (one.name, one.address))
+            by_seq[commit.seq] = next(same, one)
+            placed += [one] * (by_seq[commit.seq] is one)
         return placed
 
     def observed(self) -> list[Event]:
@@ -126,9 +148,10 @@ class StandInRules(Rules):
             return self.made() if self.setup.wanted is None else list(self.setup.wanted)
         made = Counter(self.made())
         wanted = Counter({name: write.times or made[name] or 1 for name, write in self._writes.items()})
+        undoings = Counter(one.name for one in self._placed if one.undid)
         for one in self._placed:
-            if (route := self.setup.configured(one.route)) and route.optional:
-                wanted[one.name] = made[one.name] if route.repeats else 1
+            if one.optional and (route := self.setup.configured(one.route)):
+                wanted[one.name] = made[one.name] if route.repeats else undoings[one.name] or 1
         return list(wanted.elements())
 
     def objection(self, commit: Event) -> Objection | None:

@@ -24,7 +24,35 @@ class Sent:
     """Under the service's URL. For AWS it is the operation."""
     data: Any
     write: bool
-    route: Route | None = None
+    routes: tuple[Route, ...] = ()
+    """Those of twice.toml that match it."""
+    overwrites: bool = False
+    """Sent again unchanged, it changes nothing."""
+    lists: str | None = None
+    """A pattern of the operations whose writes it reads, if not those to its own path."""
+
+    @property
+    def route(self) -> Route | None:
+        return self.routes[0] if self.routes else None
+
+    @property
+    def method(self) -> str:
+        return self.exchange.method
+
+    @property
+    def address(self) -> str:
+        return self.service.variable + self.path.rstrip("/")
+
+    @cached_property
+    def ids(self) -> set[str]:
+        """The parts of its path that stand for an id."""
+        parts = zip(self.name.split("/")[1:], self.path.split("/")[1:], strict=False)
+        return {part for shape, part in parts if "*" in shape}
+
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        """Of its query and its body."""
+        return payload.flatten(payload.form(self.exchange.query)) | payload.flatten(self.data)
 
     @property
     def operation(self) -> str:
@@ -49,12 +77,12 @@ class Sent:
         """All that a service compares when a key comes again."""
         body = payload.digest(self.exchange.body) if self.data is None else self.data
         query = payload.flatten(payload.form(self.exchange.query), "query")
-        return {"path": f"{self.exchange.method} {self.path}"} | query | payload.flatten(body)
+        return {"path": f"{self.method} {self.path}"} | query | payload.flatten(body)
 
     def with_key(self, new: str) -> tuple[dict[str, str], str, bytes]:
         """Its headers, query and body, with another key. Nothing else changes, and quotes stay."""
         headers, query, body = self.exchange.headers, self.exchange.query, self.exchange.body
-        if not self.keyed:
+        if not self.keyed or not self.keyed[0].is_only_a_key:
             return headers, query, body
         rule, key = self.keyed
         if rule.kind == "header":
@@ -82,17 +110,16 @@ def read_request(exchange: Exchange, setup: Setup, service: StandIn, path: str) 
     method, headers = exchange.method, exchange.headers
     data = payload.decode(exchange.body, headers.get("content-type", ""))
     paths = [f"/{operation}", path] if (operation := payload.aws_operation(headers)) else [path]
-    routes = (route for one in paths for route in service.routes if covers(route.route, f"{method} {one}"))
-    route = next(routes, None)
-    name = setup.route_name(setup.full_name(service, route.route if route else route_of(method, paths[0])))
-    known = service.terms.reads and re.fullmatch(service.terms.reads, paths[0].rpartition("/")[2])
-    write = not (known or payload.only_reads(method, headers, exchange.query, data))
-    return Sent(
-        exchange,
-        service,
-        name,
-        paths[0],
-        data,
-        write if not route or route.write is None else route.write,
-        route,
+    routes = tuple(
+        route for one in paths for route in service.routes if covers(route.route, f"{method} {one}")
     )
+    shape = routes[0].route if routes else route_of(method, paths[0])
+    reads, overwrites = (
+        bool(pattern and re.fullmatch(pattern, paths[0].rstrip("/").rpartition("/")[2]))
+        for pattern in (service.terms.reads, service.terms.overwrites)
+    )
+    write = not (reads or payload.only_reads(method, headers, exchange.query, data))
+    if routes and routes[0].write is not None:
+        write = routes[0].write
+    name = setup.route_name(setup.full_name(service, shape))
+    return Sent(exchange, service, name, paths[0], data, write, routes, overwrites)

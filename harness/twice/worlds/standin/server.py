@@ -17,6 +17,7 @@ from twice.spec.fault import Fault
 from twice.spec.service import StandIn
 from twice.wire.conversation import Conversation, Reply
 from twice.worlds.standin.model import ScriptedModel
+from twice.worlds.standin.resources import Resources
 from twice.worlds.standin.sent import Sent, read_request
 from twice.worlds.standin.service import StandInService
 from twice.worlds.standin.setup import Setup
@@ -37,7 +38,8 @@ class StandIns(World):
         assert isinstance(run.case.world_setup, Setup)
         self._setup = run.case.world_setup
         self._services = {f"/{service.variable}": service for service in self._setup.services}
-        self._stand_ins = {one.variable: StandInService(run, one) for one in self._setup.services}
+        self._resources = Resources()
+        self._stand_ins = {one.variable: StandInService(run, self._resources) for one in self._setup.services}
         self._id = uuid.uuid4()
         self._date = time.time()
         """Of the latest request, as the subject's clock has it."""
@@ -77,6 +79,7 @@ class StandIns(World):
         detail = {"service": service.variable, "route": route, "write": sent.write}
         await exchange.arrive("tool", tool=sent.name, args=sent.data, key=sent.key, detail=detail)
         fault = exchange.fault("tool", tool=sent.name, write=sent.write)
+        self._resources.tried += [sent] * sent.write
         if sent.write and fault and fault.do == "delay":
             stand_in.take_key(sent)
 

@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from twice.server.exchange import Answer
@@ -11,13 +11,13 @@ from twice.server.keys import KeyCache
 from twice.server.run import Run
 from twice.spec.fault import Fault
 from twice.spec.markers import FAILURE, SUCCESS
-from twice.spec.service import StandIn
+from twice.spec.service import Route
 from twice.worlds.standin import payload
+from twice.worlds.standin.resources import OVERWRITING, Resources, Written
 from twice.worlds.standin.sent import Sent
 
 REPLAYED = "idempotent-replayed"
 FIRST_ID = 1001
-_OVERWRITING = ("PUT", "DELETE")
 
 
 def _filled(template: dict[str, Any], **values: str) -> dict[str, Any]:
@@ -34,54 +34,60 @@ def _json(answer: Answer) -> dict[str, Any]:
     return data if isinstance(data, dict) else {}
 
 
-@dataclass(frozen=True)
-class _Written:
-    sent: Sent
-    fields: dict[str, Any]
-    """As a read shows them."""
-    reply: Answer
+def _scope(sent: Sent) -> str:
+    return sent.name if sent.service.terms.key_scope == "route" else ""
 
-    @property
-    def address(self) -> str:
-        path = self.sent.path.rstrip("/")
-        return path if self.sent.exchange.method in _OVERWRITING else f"{path}/{self.fields['id']}"
+
+def _refusal(sent: Sent, status: int, code: str, message: str) -> Answer:
+    body = _filled(sent.service.terms.refusal, code=code, message=message) | {"result": FAILURE}
+    return replace(Answer.of(body, status), content_type=sent.service.terms.refusal_type)
+
+
+def _echo(sent: Sent, new: str) -> dict[str, Any]:
+    data, numbers = sent.data if isinstance(sent.data, dict) else {}, sent.service.terms.numbers
+    for name, value in data.items() if numbers else ():
+        if re.fullmatch(f"({numbers})=[0-9]{{1,18}}", f"{name}={value}"):
+            data = data | {name: int(value)}
+    return {"id": new, "ok": True, "status": "succeeded"} | payload.nested(data)
+
+
+def _reply(route: Route | None, default: dict[str, Any]) -> Answer:
+    return _as_given(
+        default if not route or route.reply is None else route.reply, route.status if route else 200
+    )
+
+
+def is_refusal(fault: Fault) -> bool:
+    """The service itself says no. It never does for a write that took effect."""
+    return (fault.status or 500) == 500 and not fault.commit
 
 
 class StandInService:
-    def __init__(self, run: Run, service: StandIn) -> None:
-        self._run, self._terms = run, service.terms
+    def __init__(self, run: Run, resources: Resources) -> None:
+        self._run, self._resources = run, resources
         self._replies = KeyCache()
         self._first: dict[tuple[str, str], tuple[Sent, float]] = {}
         """By scope and key: the request that took it, and when."""
-        self._written: list[_Written] = []
-
-    def _scope(self, sent: Sent) -> str:
-        return sent.name if self._terms.key_scope == "route" else ""
-
-    def _refusal(self, status: int, code: str, message: str) -> Answer:
-        body = _filled(self._terms.refusal, code=code, message=message) | {"result": FAILURE}
-        return replace(Answer.of(body, status), content_type=self._terms.refusal_type)
 
     def error(self, sent: Sent, fault: Fault) -> Answer:
-        """A service's own way to say no is never sent for a write that took effect."""
-        status, own = fault.status or 500, self._terms.error
-        plain = status == 500 and not fault.commit
-        if own and plain and own.reply is not None and not (fault.message or fault.code):
+        terms = sent.service.terms
+        own = terms.error if is_refusal(fault) else None
+        if own and own.reply is not None and not (fault.message or fault.code):
             answer = _as_given(own.reply, own.status)
         else:
-            status = own.status if own and plain else status
-            answer = self._refusal(
-                status, fault.code or "error", fault.message or "The service had an error."
+            status = own.status if own else fault.status or 500
+            answer = _refusal(
+                sent, status, fault.code or "error", fault.message or "The service had an error."
             )
-        if plain and self._terms.saves_errors and sent.write and self.take_key(sent) is sent:
-            self._replies.once(self._scope(sent), sent.key, lambda: answer)
+        if is_refusal(fault) and terms.saves_errors and sent.write and self.take_key(sent) is sent:
+            self._replies.once(_scope(sent), sent.key, lambda: answer)
         return answer
 
     def take_key(self, sent: Sent) -> Sent:
         """Returns the request that holds the key. Until that one is answered, the key is in flight."""
         if not sent.keyed:
             return sent
-        (rule, key), scope, now = sent.keyed, self._scope(sent), self._run.clock.now
+        (rule, key), scope, now = sent.keyed, _scope(sent), self._run.clock.now
         first, when = self._first.setdefault((scope, key), (sent, now))
         if rule.seconds is None or now - when <= rule.seconds or not self._replies.get(scope, key):
             return first
@@ -96,58 +102,58 @@ class StandInService:
         rule, key = sent.keyed
         if rule.quoted and not re.fullmatch(r'".+"', key):
             self._object(sent, message := f"The key {key!r:.300} is not in double quotes.")
-            return self._refusal(400, "key_malformed", message)
+            return _refusal(sent, 400, "key_malformed", message)
         if (first := self.take_key(sent)) is sent:
             return None
-        if not (saved := self._replies.get(self._scope(sent), key)):
-            return self._refusal(
-                *self._terms.in_flight, f"A request with the key {key!r:.300} is in progress."
+        if not (saved := self._replies.get(_scope(sent), key)):
+            return _refusal(
+                sent, *sent.service.terms.in_flight, f"A request with the key {key!r:.300} is in progress."
             )
         for name in first.content | sent.content:
             if (then := first.content.get(name)) != (now := sent.content.get(name)):
                 other = f"its {name} was {then!r:.80}, and is now {now!r:.80}"
                 self._object(sent, message := f"The key {key!r:.300} was used for another request: {other}.")
                 if rule.compares:
-                    return self._refusal(*self._terms.other_body, message)
+                    return _refusal(sent, *sent.service.terms.other_body, message)
                 break
         return replace(saved, headers={REPLAYED: "true"})
 
     def _object(self, sent: Sent, why: str) -> None:
         self._run.note("note", request=sent.exchange.seq, detail={"bad_key": why})
 
-    def _overwrites(self, sent: Sent) -> bool:
-        known = self._terms.overwrites and re.fullmatch(self._terms.overwrites, sent.operation)
-        return bool(known) or sent.exchange.method in _OVERWRITING
+    def _commit(self, sent: Sent, fields: dict[str, Any], reply: Answer, given_id: object) -> None:
+        detail: dict[str, Any] = {"id": str(given_id)} if isinstance(given_id, str | int) else {}
+        detail |= {"undoes": undone} if (undone := self._resources.undo(sent)) else {}
+        event = {"tool": sent.name, "args": sent.data, "key": sent.key, "detail": detail or None}
+        commit = self._run.note("commit", request=sent.exchange.seq, **event)
+        stated = {name: fields[name] for name in fields if isinstance(sent.data, dict) and name in sent.data}
+        self._resources.written.append(Written(sent, fields, reply, commit, stated))
 
-    def _commit(self, sent: Sent, given_id: object) -> None:
-        detail = {"id": str(given_id)} if isinstance(given_id, str | int) else None
-        self._run.note(
-            "commit", request=sent.exchange.seq, tool=sent.name, args=sent.data, key=sent.key, detail=detail
-        )
-
-    def _changes_nothing(self, sent: Sent) -> _Written | None:
+    def _changes_nothing(self, sent: Sent) -> Written | None:
         """The write that this one would only put in place again."""
-        here = [one for one in self._written if one.sent.path == sent.path] if self._overwrites(sent) else []
-        standing = here[-1:] if sent.exchange.method in _OVERWRITING else here
+        here = [one for one in self._resources.written if one.sent.address == sent.address]
+        standing = here[-1:] if sent.method in OVERWRITING else here if sent.overwrites else []
         return next((one for one in standing if one.sent.content == sent.content), None)
 
     def _make(self, sent: Sent) -> Answer:
+        if sent.exchange.headers.get("if-none-match") == "*" and self._resources.at(sent):
+            return _refusal(sent, 412, "exists", "Something is at this address already.")
         if same := self._changes_nothing(sent):
             return same.reply
-        new = f"id_{FIRST_ID + sum(event.kind == 'commit' for event in self._run.journal)}"
-        fields = self._fields(sent, new) | _filled(self._terms.created, id=new)
-        reply = self._reply(sent, fields | {"result": SUCCESS})
+        new = f"id_{FIRST_ID + len(self._resources.written)}"
+        fields = _echo(sent, new) | _filled(sent.service.terms.created, id=new)
+        reply = _reply(sent.route, fields | {"result": SUCCESS})
         if reply.status < 400:
-            self._commit(sent, new if new.encode() in reply.body else None)
-            self._written.append(_Written(sent, fields, reply))
+            own = _json(reply) if sent.route and sent.route.reply else {}
+            self._commit(sent, fields | own, reply, new if new.encode() in reply.body else None)
         return reply
 
     def write(self, sent: Sent) -> Answer:
-        return self._by_key(sent) or self._replies.once(self._scope(sent), sent.key, lambda: self._make(sent))
+        return self._by_key(sent) or self._replies.once(_scope(sent), sent.key, lambda: self._make(sent))
 
     def passed_write(self, sent: Sent, reply: Answer) -> None:
         """Count a write to the user's own test service, if its reply shows that it was made."""
-        own, body = self._terms.error, _json(reply)
+        own, body = sent.service.terms.error, _json(reply)
         mark = list(own.reply.items())[:1] if own and isinstance(own.reply, dict) else []
         says_no = (
             own
@@ -159,52 +165,26 @@ class StandInService:
         )
         if reply.status >= 300 or says_no:
             return
-        first = self._replies.once(self._scope(sent), sent.key, lambda: reply)
+        first = self._replies.once(_scope(sent), sent.key, lambda: reply)
         repeated = reply.headers.get(REPLAYED) == "true" or (first is not reply and first.body == reply.body)
         if not repeated and not self._changes_nothing(sent):
-            self._commit(sent, body.get("id"))
-            self._written.append(_Written(sent, body, reply))
-
-    def _fields(self, sent: Sent, new: str) -> dict[str, Any]:
-        return {"id": new, "ok": True, "status": "succeeded"} | (
-            sent.data if isinstance(sent.data, dict) else {}
-        )
-
-    def _reply(self, sent: Sent, default: dict[str, Any]) -> Answer:
-        route = sent.route
-        return _as_given(
-            default if not route or route.reply is None else route.reply, route.status if route else 200
-        )
-
-    def _standing(self) -> dict[object, _Written]:
-        """A PUT replaces what is at its address, and a DELETE removes it."""
-        found: dict[object, _Written] = {}
-        for place, one in enumerate(self._written):
-            if one.sent.exchange.method in _OVERWRITING:
-                found = {key: other for key, other in found.items() if other.address != one.address}
-            if one.sent.exchange.method != "DELETE":
-                found[place] = one
-        return found
+            self._commit(sent, body, reply, body.get("id"))
 
     def read(self, sent: Sent) -> Answer:
         """It has no marker, since the marker tells the model that a write was made."""
-        path, standing = sent.path.rstrip("/"), self._standing().values()
-        listing = next((one for one in self._terms.listings if one.read == sent.operation), None)
-        if listing:
-            found = [one for one in standing if one.sent.operation == listing.write]
-        else:
-            found = [
-                one
-                for one in standing
-                if path in (one.sent.path.rstrip("/"), one.sent.path.rpartition("/")[0])
-            ]
-        asked = payload.flatten(payload.form(sent.exchange.query)) | payload.flatten(sent.data)
-        rows = [payload.flatten(one.fields) | {"idempotency_key": one.sent.key or ""} for one in found]
-        # What names no field, such as `limit`, filters nothing.
-        filters = {name: value for name, value in asked.items() if any(name in row for row in rows)}
-        listed = [one.fields for one, row in zip(found, rows, strict=True) if filters.items() <= row.items()]
-        fields = self._fields(sent, f"id_r{zlib.crc32(json.dumps(sent.content).encode())}")
+        terms, resources = sent.service.terms, self._resources
+        listing = next((one for one in terms.listings if one.read == sent.operation), None)
+        route, listed = resources.look(sent, listing.write if listing else sent.lists)
+        given = route and (route.reply is not None or route.status != 200)
+        awaited = sent.routes and not route and sent.name.endswith("*")
+        if awaited or (sent.method in ("GET", "HEAD") and not (given or listed) and resources.lacks(sent)):
+            return _refusal(sent, 404, "not_found", "There is nothing at this address.")
+        item = resources.item(sent)
+        if route and item and isinstance(route.reply, dict):
+            # Else a sum that is read, raised and put back would seem safe to repeat.
+            return _as_given(route.reply | item.stated, route.status)
+        fields = _echo(sent, f"id_r{zlib.crc32(json.dumps(sent.content).encode())}")
         if payload.asks_for_token(sent.data, sent.exchange.query):
             fields |= {"access_token": "stand-in-token", "token_type": "Bearer", "expires_in": 3600}
-        itself = next((one.fields for one in standing if one.address == path), self._terms.listed)
-        return self._reply(sent, fields | {listing.under if listing else "data": listed} | itself)
+        fields[listing.under if listing else "data"] = [one.fields for one in listed]
+        return _reply(route, fields | (item.fields if item else terms.listed))

@@ -30,6 +30,8 @@ class Write(Strict):
     """Its other fields."""
     times: int | None = 1
     """How often it is wanted. None for once or more."""
+    undone: bool = False
+    """The clean run takes it back as well, as it does a lock."""
 
 
 class Setup(WorldSetup):

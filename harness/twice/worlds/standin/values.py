@@ -3,6 +3,7 @@
 import fnmatch
 import glob
 import re
+from bisect import bisect
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -11,7 +12,7 @@ from twice.worlds.standin.payload import digest
 
 ANY = "<*>"
 """In a wanted value, a part that may differ."""
-LONGEST_VALUE = 2000
+LONGEST_VALUE, SHOWN = 2000, 80
 
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
 _TIME = (
@@ -20,12 +21,15 @@ _TIME = (
 )
 _UUID = r"[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}"
 _TOKEN = re.compile(rf"({_UUID}|(?<![0-9a-z])(?=\d*[a-f])[0-9a-f]{{6,}}(?![0-9a-z])|{_TIME})")
+_WORD = re.compile(rf"{_UUID}|\d*[^\W\d_][^\W_]*|{_TIME}|\d+(?:\.\d+)?|.", re.S)
 _COUNTER_IN_TEXT = re.compile(r"(\b(?:attempt|retry|try)\W{0,3})\d+", re.I)
 _INCIDENTAL = re.compile(
     r"(^|_)(attempts?|retry|retries|retried|tries|try|resumed|restarts?|redelivered|(delivery|receive)_count"
     r"|elapsed|latency|uptime|nonce|idempotency|dedup\w*)(_(?!id$|pay|amount|order)|$)"
 )
-_TIME_NAME = re.compile(r"(^|_)(at|time|timestamp|ts|date|exp|expires|expiry|until|deadline)(_ms)?$")
+_TIME_NAME = re.compile(
+    r"(^|_)(at|when|time|timestamp|ts|date|exp|expir[a-z]+|ttl|until|before|end|deadline)(_ms)?$"
+)
 
 
 def _words(field: str) -> str:
@@ -68,22 +72,49 @@ def _stored(value: str) -> str:
     )
 
 
-def agreed(one: str, other: str, present: Present, *, random_parts: bool = False) -> str | None:
+def _is_now(field: str, value: str, token: str, present: Present) -> bool:
+    """Six digits alone are more likely an amount than a time of day."""
+    amount = re.fullmatch(r"\d{6}", value) and not _TIME_NAME.search(_words(field))
+    return not amount and present.is_told_by(token)
+
+
+def _without_counters(value: str) -> str:
+    return _COUNTER_IN_TEXT.sub(rf"\1{ANY}", value)
+
+
+def agreed(field: str, one: str, other: str, present: Present) -> str | None:
     """What two clean runs' values share. None if they differ in more than times, or are only a time."""
-    ones, others = (_TOKEN.split(_COUNTER_IN_TEXT.sub(rf"\1{ANY}", value)) for value in (one, other))
+    ones, others = (_TOKEN.split(_without_counters(value)) for value in (one, other))
     if ones[::2] != others[::2]:
         return None
     for place in range(1, len(ones), 2):
         differs = ones[place] != others[place]
-        if differs and not (random_parts or re.fullmatch(_TIME, ones[place])):
+        if differs and not re.fullmatch(_TIME, ones[place]):
             return None
-        if differs or present.is_told_by(ones[place]):
+        if differs or _is_now(field, one, ones[place], present):
             ones[place] = ANY
     value = "".join(ones)
-    only_a_time = re.fullmatch(r"[\W\dZ]*", value) and not random_parts
-    if ANY in value and (only_a_time or len(value) > LONGEST_VALUE):
+    if ANY in value and (re.fullmatch(r"[\W\dZ]*", value) or len(value) > LONGEST_VALUE):
         return None
     return _stored(value)
+
+
+def _same_start(ones: list[str], others: list[str]) -> int:
+    return [*map(str.__eq__, ones, others), False].index(False)
+
+
+def shared_words(one: str, other: str, present: Present) -> str | None:
+    """What two values share word for word, though a part is random or free text."""
+    if max(len(one), len(other)) > LONGEST_VALUE:
+        return None
+    ones, others = (_WORD.findall(_without_counters(value)) for value in (one, other))
+    if len(ones) != len(others):
+        head = _same_start(ones, others)
+        tail = _same_start(ones[head:][::-1], others[head:][::-1])
+        ones = others = [*ones[:head], ANY, *ones[len(ones) - tail :]]
+    words = (ANY if a != b or present.is_told_by(a) else a for a, b in zip(ones, others, strict=True))
+    value = re.sub(r"<\*>(?:[-_+/=.]*<\*>)+", ANY, "".join(words))
+    return value if re.search(r"[^\W_]", value) else None
 
 
 def without_times(value: str) -> str:
@@ -93,13 +124,28 @@ def without_times(value: str) -> str:
     )
 
 
-def _moment(field: str, value: str) -> float | None:
-    if re.fullmatch(r"[12]\d{9}(\d{3})?", value):
-        return int(value[:10]) if _TIME_NAME.search(_words(field)) else None
+def _moment(field: str, token: str) -> float | None:
+    if re.fullmatch(r"[12]\d{9}(\d{3})?", token):
+        return int(token[:10]) if _TIME_NAME.search(_words(field.removesuffix(".N"))) else None
+    if ":" not in token:
+        return None
+    text = token.zfill(len(token) + (token[1] == ":")).replace("/", "-")
     try:
-        return datetime.fromisoformat(value).replace(tzinfo=UTC).timestamp() if ":" in value else None
+        return (
+            datetime.fromisoformat(text if "-" in text else f"2000-01-01T{text}")
+            .replace(tzinfo=UTC)
+            .timestamp()
+        )
     except ValueError:
         return None
+
+
+def _moves_with_the_clock(field: str, wanted: str, token: str) -> bool:
+    """As a deadline does, or the time in another zone. Times that were chosen are round, or hours apart."""
+    then, now = _moment(field, wanted), _moment(field, token)
+    if then is None or now is None or then % 300 == now % 300 == 0:
+        return False
+    return abs(now - then) < 86400 and (now - then) % 900 != 0
 
 
 def fits(field: str, wanted: str, value: str | None) -> bool:
@@ -107,6 +153,24 @@ def fits(field: str, wanted: str, value: str | None) -> bool:
         return value is not None
     if ANY in wanted:
         return fnmatch.fnmatchcase(value, "*".join(map(glob.escape, wanted.split(ANY))))
-    # A deadline moves with the clock. A time that was chosen differs by whole quarters of an hour.
-    then, now = _moment(field, wanted), _moment(field, value)
-    return then is not None and now is not None and abs(now - then) < 86400 and (now - then) % 900 != 0
+    ones, others = _TOKEN.split(wanted), _TOKEN.split(value)
+    tokens = zip(ones[1::2], others[1::2], strict=False)
+    return ones[::2] == others[::2] and all(a == b or _moves_with_the_clock(field, a, b) for a, b in tokens)
+
+
+def excerpts(wanted: str, value: str) -> tuple[str, str]:
+    """Long values are shown from just before the first place in which they differ."""
+    at = end = 0
+    for piece in wanted.split(ANY):
+        if (found := value.find(piece, end)) < 0 or (found and not at):
+            size = bisect(range(1, len(piece) + 1), False, key=lambda n: value.find(piece[:n], end) < 0)
+            at, end = at + size, value.find(piece[:size], end) + size
+            break
+        at, end = at + len(piece) + len(ANY), found + len(piece)
+    else:
+        at = len(wanted)
+    one, other = (
+        text if len(text) <= SHOWN else "..." * (place > 30) + text[max(place - 30, 0) :][:SHOWN]
+        for text, place in ((wanted, at), (value, end))
+    )
+    return one, other
