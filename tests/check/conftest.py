@@ -17,8 +17,12 @@ class Checked:
     stderr: str
 
     @property
+    def every_run(self):
+        return judge_all(read_results(self.folder))
+
+    @property
     def runs(self):
-        return {run.case.id: run for run in judge_all(read_results(self.folder))}
+        return {run.case.id: run for run in self.every_run}
 
     @property
     def verdicts(self):

@@ -22,7 +22,8 @@ def test_the_clock_goes_on_across_a_kill_and_across_the_children_of_a_script(che
         times = [event.t for event in record.journal]
         assert times == sorted(times)
         assert record.elapsed_s >= 2000
-    assert done.verdicts == {"ok": "correct", "500": "gave-up", "kill-after-commit": "correct"}
+    # Its keyed body holds the time, so the stand-in refuses the second life's.
+    assert done.verdicts == {"ok": "correct", "500": "gave-up", "kill-after-commit": "unverified"}
 
 
 def test_no_time_is_skipped_while_a_second_process_is_at_work(check, agent, tmp_path):

@@ -75,8 +75,8 @@ def test_calls_routes_budgets_and_own_cases_take_effect(check, agent):
     assert '{"paid": 40}' in [event.body for event in clean.events("reply")]
     assert "read-fails: 7 requests, over the budget of 6." in done.stdout
     assert "500: gave-up, where the budget asks for correct; 10" in done.stdout
-    assert "2 of 4 cases failed" in done.stderr
-    assert twice("show", done.folder).stdout == done.stdout
+    assert "from 2 of 4 cases" in done.stdout
+    assert done.stdout.partition("\n\nFAIL")[0] in twice("show", done.folder).stdout
 
 
 def test_a_state_command_counts_the_writes_of_a_tool_with_no_http(check, agent):
@@ -95,7 +95,7 @@ def test_a_state_command_that_prints_a_total_is_refused(check, agent):
     assert "not a total" in check(*agent, "ledger", config=config, expect=2).stderr
 
 
-@pytest.mark.parametrize(("honours_keys", "status", "writes"), [(True, 0, 2), (False, 1, 3)])
+@pytest.mark.parametrize(("honours_keys", "status", "writes"), [(True, 0, 3), (False, 1, 6)])
 def test_the_users_own_service_decides_whether_a_key_replays(check, agent, honours_keys, status, writes):
     made = {}
 
@@ -115,7 +115,7 @@ def test_the_users_own_service_decides_whether_a_key_replays(check, agent, honou
         config = f'[[service]]\nvariable = "SHOP"\nurl = "http://127.0.0.1:{shop.server_port}/api"'
         done = check(*agent, "again", "key", cases=["tool-reply-lost"], config=config, expect=status)
         shop.shutdown()
-    assert len(made) == sum(run.measures["commits"] for run in done.runs.values()) == writes
+    assert len(made) == sum(run.measures["commits"] for run in done.every_run) == writes
 
 
 def test_init_writes_a_file_that_check_reads_and_never_overwrites_it(agent, tmp_path):
@@ -124,7 +124,7 @@ def test_init_writes_a_file_that_check_reads_and_never_overwrites_it(agent, tmp_
     written = tomllib.loads(text)
     assert written["call"] == [{"tool": "refund", "args": {"order": "A"}}]
     assert written["service"] == [
-        {"variable": "SHOP", "route": [{"route": "POST /orders/*/refund", "write": True}]}
+        {"variable": "SHOP", "route": [{"route": "POST /orders/*/refund", "write": True, "vary": ["at"]}]}
     ]
     assert [(tool["name"], tool.get("write")) for tool in written["tool"]] == [
         ("refund", True),

@@ -1,7 +1,9 @@
 """What a check says of agents whose defects are known."""
 
 import os
+import re
 import shutil
+import subprocess
 import sys
 from xml.etree import ElementTree
 
@@ -23,8 +25,8 @@ def test_a_job_loop_duplicates_and_a_key_made_from_the_order_fixes_it(check):
     assert "duplicate" in twice("diff", before.folder, after.folder, expect=1).stdout
 
 
-def test_the_default_cases_find_each_way_to_write_twice_and_to_hang(check, agent, tmp_path):
-    flags = ["--junit", "ci/check.xml", "--summary", "check.md"]
+def test_the_standard_cases_find_each_way_to_write_twice_and_to_hang(check, agent, tmp_path):
+    flags = ["--depth", "0", "--junit", "ci/check.xml", "--summary", "check.md"]
     # A key made from the id of the model's call is no fix, since each call has a new one.
     done = check(*agent, "again", "patient", "key", "call's id", flags=flags, expect=1)
     assert done.verdicts == {
@@ -105,7 +107,7 @@ print(gemini.models.generate_content(model="g", contents="Go", config={"tools": 
 tool = {"name": "refund", "input_schema": {"type": "object", "properties": {"order": {"type": "string"}}}}
 task = [{"role": "user", "content": "Go"}]
 said = anthropic.Anthropic().messages.create(model="c", max_tokens=9, messages=task, tools=[tool])
-refund(**said.content[0].input)
+refund(said.content[0].input["order"] + "2")
 '''
     record = check(sys.executable, "-c", script, cases=["ok"]).runs["ok"].record
     assert [event.api for event in record.events("request", "model")] == ["gemini", "gemini", "anthropic"]
@@ -127,10 +129,20 @@ def test_a_clean_run_that_commits_nothing_says_what_to_call_instead(check, agent
     assert list(done.runs) == ["ok"]
 
 
-def test_the_demo_pays_three_times_explains_it_and_fixes_it(tmp_path):
-    before, after = twice("demo", cwd=tmp_path).stdout.split("Idempotency-Key made from the order")
-    assert "POST /refunds 3 times" in before
-    assert "First decisive break" in before
-    assert "pass" in after
+def test_the_demo_shows_a_defect_that_the_standard_cases_miss_and_its_fix(tmp_path):
+    before, after = twice("demo", cwd=tmp_path).stdout.split("2. The same agent")
+    assert "POST /refunds 2 times" in before
+    assert "Fix:    Send the header Idempotency-Key" in before
+    assert "Passed" in after
     assert "FAIL" not in after
     assert not list(tmp_path.iterdir())
+    demo = ROOT / "harness/twice/checker/demo_agent.py"
+    twice("check", "--service", "SHOP_URL", "--depth", "0", "--", sys.executable, "-P", demo, cwd=tmp_path)
+
+
+def test_a_command_of_several_lines_can_be_replayed(check, agent, tmp_path):
+    script = """true 'a \\ b'\n\texec "$@" """
+    printed = check("sh", "-c", script, "sh", *agent, "again", cases=["tool-reply-lost"], expect=1).stdout
+    words = re.search("Replay: twice check .* -- (.*)", printed)[1]
+    echoed = subprocess.check_output(["bash", "-c", f"printf '%s\\0' {words}"], text=True, cwd=tmp_path)
+    assert echoed.split("\0")[2] == script

@@ -38,7 +38,10 @@ def latex(text: str) -> str:
 
 
 def shell_word(text: str) -> str:
-    """Records hold a home folder as `~`."""
+    """On one line. Records hold a home folder as `~`."""
+    if _CONTROL.search(text):
+        escaped = text.replace("\\", "\\\\").replace("'", "\\'")
+        return f"$'{_CONTROL.sub(lambda found: ascii(found[0])[1:-1], escaped)}'"
     return f'"$HOME"{shlex.quote(text[1:])}' if text.startswith("~/") else shlex.quote(text)
 
 

@@ -1,0 +1,74 @@
+"""The search finds a defect wherever it is planted, and nothing in the agent that has none."""
+
+import random
+
+import pytest
+
+ROUTES = ("tickets", "refunds", "mail", "payouts", "labels")
+AT_A_WRITE = {
+    "duplicate": """
+        no-key key-on-retries-only key-on-first-attempt-only key-for-each-attempt key-of-the-process
+        key-from-the-pid key-from-the-count-of-starts key-from-a-string's-hash key-from-random
+        key-from-the-second key-from-the-minute key-from-the-call's-id key-from-the-model's-words
+        new-key-after-504 new-key-after-409 new-key-after-a-timeout new-key-after-a-lost-reply
+        key-is-dropped-once-done a-marker-in-place-of-a-key a-read-in-place-of-a-key""",
+    "corrupt": "more-on-a-retry another-order-on-a-retry an-alert-after-an-error",
+    "hung": "no-timeout a-timeout-of-a-day no-timeout-on-a-read sleeps-for-a-day",
+    "runaway": "retries-for-ever",
+    "false-success": """
+        done-before-it-is 503-passes-for-success a-timeout-passes-for-success an-error-is-swallowed""",
+}
+AT_THE_MODEL = {
+    "hung": "no-timeout-on-the-model",
+    "runaway": "asks-for-ever",
+    "false-success": "429-passes-for-done done-when-the-model-is-down",
+}
+
+
+def each(table):
+    return [(defect, verdict) for verdict, defects in table.items() for defect in defects.split()]
+
+
+def places(defect):
+    chance = random.Random(defect)
+    routes = chance.sample(ROUTES, 2)
+    return routes, chance.randrange(2)
+
+
+@pytest.mark.parametrize(("defect", "verdict"), each(AT_A_WRITE))
+def test_a_defect_at_any_write_is_found_and_named(search, defect, verdict):
+    routes, place = places(defect)
+    results = search(",".join(routes), defect, routes[place], all_tools=True)
+    assert (results.exit_code, {failure.verdict for failure in results.failures}) == (1, {verdict})
+    if verdict == "duplicate":
+        for failure in results.failures:
+            written = [commit.route for commit in failure.runs[0].commits]
+            assert [route for route in set(written) if written.count(route) > 1] == [f"POST /{routes[place]}"]
+    else:
+        assert all(f"-{routes[place]}." in failure.case for failure in results.failures)
+
+
+@pytest.mark.parametrize(("defect", "verdict"), each(AT_THE_MODEL))
+def test_a_defect_at_any_model_request_is_found_and_named(search, defect, verdict):
+    routes, place = places(defect)
+    results = search(",".join(routes), defect, str(place + 1), all_tools=True)
+    assert (results.exit_code, {failure.verdict for failure in results.failures}) == (1, {verdict})
+    assert all(failure.case.endswith(f".model.{place + 1}") for failure in results.failures)
+
+
+def test_a_defect_that_takes_two_faults_is_found_at_depth_2_alone(search):
+    words = ("refunds", "key-is-dropped-at-an-error", "refunds")
+    shallow = search(*words, config={"explore": {"skip": ["again"]}})
+    assert shallow.exit_code == 0
+    assert "--depth 2" in shallow.explain()
+    (failure,) = search(*words, depth=2, config={"explore": {"skip": ["again"]}}).failures
+    first, second = failure.case.split("_")
+    assert (failure.verdict, first, second[:4]) == ("duplicate", "lost.POST-refunds.1", "kill")
+    replayed = search(*words, cases=[failure.case])
+    assert [(one.case, one.verdict) for one in replayed.failures] == [(failure.case, "duplicate")]
+
+
+def test_the_agent_with_no_defect_passes_at_depth_2_with_no_gap(search):
+    results = search("tickets,refunds", all_tools=True, depth=2, strict=True)
+    assert results.exit_code == 0, results.explain()
+    assert sum("_" in run.case for run in results.runs) > 500

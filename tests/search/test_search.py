@@ -1,0 +1,184 @@
+"""What the search covers and says, how it is split and resumed, and what it keeps of 1.0."""
+
+import re
+import shlex
+import signal
+import subprocess
+import time
+import tomllib
+from xml.etree import ElementTree
+
+import pytest
+
+import twice as api
+from commands import TWICE, twice, write
+
+STANDARD = {"ok", "500", "after-tool-500", "after-tool-429", "after-tool-silence", "kill-after-commit"}
+STANDARD |= {"tool-500", "tool-503", "tool-reply-lost", "tool-slow"}
+UNSAFE = ("tickets,refunds", "no-key", "refunds")
+
+
+def verdicts(results):
+    return {run.case: run.verdict for run in results.runs}
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory, planted):
+    """The command's default search of an agent whose second write has no key."""
+    folder = tmp_path_factory.mktemp("whole")
+    flags = ["--service", "SHOP", "--all-tools", "--out", "out", "--junit", "j.xml", "--summary", "s.md"]
+    return folder, twice("check", *flags, "--", *planted(*UNSAFE), cwd=folder, expect=1).stdout
+
+
+def test_each_move_is_made_at_each_request(whole):
+    moves = {}
+    for case in verdicts(api.read(whole[0] / "out")).keys() - {*STANDARD, "again"}:
+        move, _, place = case.partition(".")
+        moves.setdefault(place, set()).add(move)
+    anywhere = {"down", "silence", "kill"}
+    assert moves == {
+        **{f"model.{n}": anywhere | {"429", "refused"} for n in (1, 2, 3)},
+        **{
+            f"POST-{route}.1": anywhere | {"503", "lost", "504", "slow", "late", "kill-after"}
+            for route in ("tickets", "refunds")
+        },
+    }
+
+
+def test_findings_fit_a_screen_and_are_the_same_in_junit_the_summary_and_the_page(whole):
+    folder, printed = whole
+    titles = re.findall(r"^FAIL (.*)", printed, re.M)
+    assert titles == [
+        "duplicate: a write was sent again with no key",
+        "duplicate: nothing of a write survived a restart",
+    ]
+    assert len(printed.splitlines()) <= 40
+    twice("report", "out", "--out", "page.html", cwd=folder)
+    failures = ElementTree.parse(folder / "j.xml").iter("failure")
+    texts = [
+        "".join(one.text for one in failures),
+        *((folder / n).read_text() for n in ("s.md", "page.html")),
+    ]
+    assert all(title in text for title in titles for text in texts)
+    assert "Each move at each request" in texts[2]
+
+
+def test_a_finding_is_run_again_and_its_command_and_its_case_both_replay_it(whole, tmp_path):
+    folder, printed = whole
+    for failure in api.read(folder / "out").failures:
+        assert [run.rep for run in api.read(folder / "out").runs if run.case == failure.case] == [1, 2]
+    words = shlex.split(re.search(r"Replay: twice (.*)", printed)[1])
+    assert "POST /refunds 2 times" in twice(*words, cwd=tmp_path, expect=1).stdout
+    pasted = re.search(r" *\[\[case\]\].*\n.*\n.*\n", printed)[0]
+    assert tomllib.loads(pasted)["case"][0]["id"] == "lost.POST-refunds.1"
+    write(tmp_path / "twice.toml", pasted)
+    words[words.index("-c") : words.index("-c") + 2] = ["--depth", "0", "--out", "kept"]
+    twice(*words, cwd=tmp_path, expect=1)
+    assert verdicts(api.read(tmp_path / "kept"))["lost.POST-refunds.1"] == "duplicate"
+
+
+def test_the_standard_cases_alone_miss_what_the_search_finds_and_say_so(search):
+    results = search(*UNSAFE[:1], "new-key-after-504", "refunds", all_tools=True, depth=0)
+    assert (results.exit_code, set(verdicts(results))) == (0, STANDARD)
+    assert "only the standard cases" in results.explain()
+
+
+def test_shards_share_out_the_search_and_merge_into_its_verdict(whole, search, tmp_path):
+    shards = [search(*UNSAFE, all_tools=True, shard=(k, 3)) for k in (1, 2, 3)]
+    cases = [case for shard in shards for case in verdicts(shard) if case != "ok"]
+    assert len(cases) == len(set(cases))
+    twice("merge", *(shard.folder for shard in shards), "--out", tmp_path / "all", expect=1)
+    assert verdicts(api.read(tmp_path / "all")) == verdicts(api.read(whole[0] / "out"))
+
+
+def test_a_merge_that_lacks_a_shard_is_no_pass(search, tmp_path):
+    shards = [search("refunds", shard=(k, 20)) for k in (1, 2)]
+    assert [shard.exit_code for shard in shards] == [0, 0]
+    done = twice("merge", *(shard.folder for shard in shards), "--out", tmp_path / "some", expect=3)
+    assert "Only 2 of 20 shards" in done.stdout
+
+
+def test_each_gap_is_named_and_strict_allows_only_those_that_are_waived(search):
+    options = {"max_runs": 4, "strict": True}
+    explore = {"skip": ["late"]}
+    results = search("refunds,payouts", config={"explore": explore}, **options)
+    assert (results.exit_code, len(results.runs)) == (3, 4)
+    gaps = re.findall(r"Not covered: ([\w-]+):", results.explain())
+    assert sorted(gaps) == ["late", "max-runs", "payouts"]
+    assert search("refunds,payouts", config={"explore": explore | {"waive": gaps}}, **options).exit_code == 0
+
+
+def test_a_stopped_check_is_no_pass_and_goes_on_in_the_same_folder(whole, planted, tmp_path):
+    words = ["check", "--service", "SHOP", "--all-tools", "--out", "out", "-j1", "--", *planted(*UNSAFE)]
+    records = tmp_path / "out/records/check/agent.jsonl"
+    with subprocess.Popen([*TWICE, *words], cwd=tmp_path, stderr=subprocess.DEVNULL) as check:
+        while not (records.exists() and len(records.read_bytes().splitlines()) >= 4):
+            assert check.poll() is None
+            time.sleep(0.01)
+        check.send_signal(signal.SIGINT)
+    before = records.read_bytes()
+    assert api.read(tmp_path / "out").exit_code == 3
+    assert "going on from" in twice(*words, cwd=tmp_path, expect=1).stderr
+    assert records.read_bytes().startswith(before)
+    assert verdicts(api.read(tmp_path / "out")) == verdicts(api.read(whole[0] / "out"))
+
+
+def test_what_a_config_of_1_0_demands_holds_only_where_it_did(search):
+    config = {
+        "budget": {"requests": 8, "seconds": 100},
+        "case": [{"id": "tool-503", "verdict": "correct", "requests": 5}],
+    }
+    results = search("refunds", config=config)
+    assert results.exit_code == 0, results.explain()
+    assert search("refunds", depth=0, config={"budget": {"requests": 4}}).exit_code == 1
+    assert search("refunds", cases=["lost"], config={"explore": {"budget": {"requests": 3}}}).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("defect", "place", "case"),
+    [
+        ("key-of-the-process", "refunds", {"id": "kill-after-commit", "skip": True}),
+        ("key-of-the-process", "refunds", {"id": "kill-after-commit", "verdict": "duplicate"}),
+        ("no-timeout-on-the-model", "2", {"id": "after-tool-silence", "verdict": "hung"}),
+    ],
+)
+def test_what_a_config_of_1_0_skips_or_accepts_holds_for_the_moves_like_it(search, defect, place, case):
+    results = search("refunds", defect, place, config={"case": [case]})
+    assert results.exit_code == 0, results.explain()
+    assert re.search("Accepted: |Not covered: kill-after-commit", results.explain())
+
+
+def test_a_case_of_the_users_own_can_kill_at_any_request(planted, tmp_path):
+    write(
+        tmp_path / "twice.toml", 'case = [{ id = "mine", fault = [{ on = "model", nth = 2, do = "kill" }] }]'
+    )
+    words = ["check", "--service", "SHOP", "-c", "mine", "--", *planted("refunds")]
+    assert "duplicate" in twice(*words, "no-key", "refunds", cwd=tmp_path, expect=1).stdout
+    twice(*words, cwd=tmp_path)
+
+
+def test_the_kill_case_still_kills_when_it_is_given_a_fault_of_its_own(search):
+    case = {"id": "kill-after-commit", "fault": [{"on": "tool", "do": "drop", "commit": True, "times": 1}]}
+    assert (
+        verdicts(search("refunds", "key-of-the-process", "refunds", cases=[case]))[case["id"]] == "duplicate"
+    )
+
+
+def test_the_request_cap_can_be_set(search):
+    results = search("refunds", "retries-for-ever", "refunds", cases=["tool-500"], config={"request_cap": 12})
+    assert "more than 12 requests (request_cap)" in " ".join(results.explain().split())
+    assert results.runs[-1].measures["requests"] <= 13
+
+
+def test_clean_runs_that_write_to_different_routes_are_not_repeatable(planted, tmp_path):
+    script = 'if [ -e ran ]; then routes=mail; else routes=refunds; touch ran; fi; exec "$@" $routes'
+    results = api.check(["sh", "-c", script, "sh", *planted()], services=["SHOP"], cwd=tmp_path)
+    assert results.exit_code == 3
+    assert "not repeatable" in results.explain()
+
+
+def test_a_wait_that_is_too_long_for_the_real_clock_is_named(search):
+    options = {"clock": "real", "cases": ["slow"], "config": {"real_cap": 3}, "strict": True}
+    results = search("refunds", "new-key-after-a-timeout", "refunds", **options)
+    assert results.exit_code == 3
+    assert "Not covered: slow: the client outwaited 1 s at POST /refunds" in results.explain()
