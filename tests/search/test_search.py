@@ -109,7 +109,7 @@ def test_each_gap_is_named_and_strict_allows_only_those_that_are_waived(search):
 
 
 def test_a_stopped_check_is_no_pass_and_goes_on_in_the_same_folder(whole, planted, tmp_path):
-    words = ["check", "--service", "SHOP", "--all-tools", "--out", "out", "-j1", "--", *planted(*UNSAFE)]
+    words = ["check", "--service", "SHOP", "--all-tools", "--out", "out", "--jobs=1", "--", *planted(*UNSAFE)]
     records = tmp_path / "out/records/check/agent.jsonl"
     with subprocess.Popen([*TWICE, *words], cwd=tmp_path, stderr=subprocess.DEVNULL) as check:
         while not (records.exists() and len(records.read_bytes().splitlines()) >= 4):

@@ -295,7 +295,11 @@ class _Search:
             self._zygotes.prepare(0)
         self._baseline = Baseline(self._agent, first, await self._clean(2))
         self._cases[cases.CLEAN] = Fitted(self._baseline.clean)
-        return [first, self._baseline.second]
+        second = self._baseline.second
+        if why_not_repeatable(self._baseline) and judge(self._baseline.clean, second).verdict == "corrupt":
+            # Neither run is the right one, so the second's writes are not wrong for being different.
+            second = second.model_copy(update={"not_applicable": why_not_repeatable(self._baseline)})
+        return [first, second]
 
     async def _search(self, clean: list[RunRecord]) -> str | None:
         """Returns why nothing can be said of the agent, if that is so."""
@@ -310,7 +314,7 @@ class _Search:
         if {run.verdict, again.verdict} & set(VIOLATIONS):
             self._coverage.miss("search", "no fault was tried, since the agent fails without one.")
             return None
-        if not again.measured:
+        if again.verdict == "invalid":
             return f"the agent is not repeatable: the second time, {why_not_clean(self._agent, again)}"
         if doubt := why_not_repeatable(self._baseline):
             return doubt
