@@ -6,15 +6,18 @@ import random
 import string
 import sys
 import zipfile
+from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from commands import rows, twice, write
+from commands import twice, write
+from twice import check, read
 from twice.records.read import read_results
 from twice.records.redact import Redactor
+from twice.worlds.standin.reading import read as read_result
 
 NAMES = [
     "password",
@@ -48,6 +51,7 @@ TEXTS = [
     "curl -u me:{value} pay.test",
     "<{name}>{value}</{name}>",
     'name="{name}"\r\n\r\n{value}\r\n--end',
+    '{{"{name}": {{"type": "string", "default": "{value}"}}}}',
     "user%5B{name}%5D={value}&b=1",
 ]
 REDACTOR = Redactor(env={})
@@ -92,87 +96,112 @@ def test_writes_are_equal_after_redaction_exactly_if_they_were_before(one, other
     assert [a == b for a, b in zip(stored(one), stored(other), strict=True)] == [one == other] * 2
 
 
-AGENT = """
-import json, os, sys
-from urllib.parse import urlencode
-from urllib.request import Request, urlopen
+@pytest.mark.parametrize(
+    "form",
+    [
+        "/bot123456789:{}/sendMessage",
+        "/services/T0123456789/B0123456789/{:.24}",
+        "whsec_{}",
+        "-----BEGIN PRIVATE KEY-----\\n{0}\\n{0}\\n-----END PRIVATE KEY-----",
+    ],
+)
+def test_a_key_that_has_no_name_is_known_by_its_shape(form):
+    assert "q7zz" not in REDACTOR.text(form.format("q7zz" * 9))
 
-planted = json.load(open("planted.json"))
-texts = [*planted["texts"], f"as {os.environ['DB_PASS']} with {os.environ['SHOP_SECRET']}", *sys.argv[1:2]]
-print(*texts, sys.argv, sep="\\n")
-print(*texts, sep="\\n", file=sys.stderr)
 
-def send(url, body):
-    return urlopen(Request(url, body.encode(), planted["headers"]), timeout=30).read()
+class Plot:
+    """A folder with an agent, and secrets in all that it is given, sends and prints."""
 
-asked = {"model": "m", "messages": [{"role": "user", "content": text} for text in texts]}
-send(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json.dumps(asked))
-send(os.environ["SHOP"] + "/notes", urlencode(planted["fields"]))
-for again in (False, True):
-    try:
-        body = json.dumps(planted["fields"] | {"notes": texts})
-        send(os.environ["SHOP"] + "/refunds?" + urlencode(planted["fields"]), body)
-        break
-    except OSError as error:
-        if again:
-            raise RuntimeError(texts) from error
-print("Done")
-"""
+    def __init__(self, folder, seed):
+        self.chance, self.secrets, secret = random.Random(seed), [], self.secret
+        planted = {
+            "texts": [form.format(name=self.chance.choice(NAMES), value=secret()) for form in TEXTS],
+            "headers": {name: secret() for name in HEADERS},
+            "fields": {name: secret() for name in NAMES},
+        }
+        write(folder / "planted.json", json.dumps(planted))
+        agent = Path(__file__).with_name("leaky_agent.py")
+        self.command = [sys.executable, agent, f"--token={secret()}", "--password", secret()]
+        self.env = os.environ | {"DB_PASS": secret(6), "SHOP_SECRET": secret()}
+        self.env["CACHE_URL"] = f"redis://:{secret()}@db"
+        self.folder, self.out, self.printed = folder, folder / "written", {}
+
+    def secret(self, longest=30):
+        letters = self.chance.choices(string.ascii_letters, k=self.chance.randint(5, longest))
+        self.secrets.append("z9" + "".join(letters))
+        return self.secrets[-1]
+
+    def twice(self, *words, expect=0):
+        done = twice(*words, cwd=self.folder, env=self.env, expect=expect)
+        self.printed[words[0]] = done.stdout + done.stderr
+        return done.stdout
+
+    def leaks(self):
+        texts = {path: path.read_text() for path in self.out.rglob("*") if path.is_file()} | self.printed
+        # As stored, a body is in pieces.
+        for manifest in self.out.rglob("manifest.json"):
+            texts[manifest.parent] = "".join(
+                r.model_dump_json() for r in read_results(manifest.parent).records
+            )
+        assert texts
+        return [(str(place), one) for place, text in texts.items() for one in self.secrets if one in text]
 
 
 def test_no_file_that_a_check_writes_holds_a_planted_secret(tmp_path):
-    chance, secrets = random.Random(1), []
-
-    def secret(longest=30):
-        secrets.append("z9" + "".join(chance.choices(string.ascii_letters, k=chance.randint(5, longest))))
-        return secrets[-1]
-
-    planted = {
-        "texts": [form.format(name=chance.choice(NAMES), value=secret()) for form in TEXTS],
-        "headers": {name: secret() for name in HEADERS},
-        "fields": {name: secret() for name in NAMES},
-    }
-    write(tmp_path / "planted.json", json.dumps(planted))
+    plot = Plot(tmp_path, seed=1)
+    secret, out = plot.secret, plot.out
     write(
         tmp_path / "twice.toml",
         f"""
         reset = "true --password {secret()} redis://:{secret()}@db"
-        [[case]]
-        id = "once"
-        fault = [{{ on = "tool", tool = "POST /refunds", do = "drop", commit = true, times = 1 }}]
+        call = [{{ tool = "refund", args = {{ order = "A", password = "{secret()}" }} }}]
+        [[service]]
+        variable = "SHOP"
+        route = [{{ route = "POST /refunds", reply = {{ client_secret = "{secret()}" }} }}]
         [[case]]
         id = "always"
-        fault = [{{ on = "tool", tool = "POST /refunds", do = "error", status = 500 }}]
+        [[case.fault]]
+        on = "tool"
+        tool = "POST /refunds"
+        do = "raw"
+        status = 500
+        body = "bad api_key={secret()}"
+        headers = {{ Set-Cookie = "sid={secret()}" }}
         """,
     )
-    agent = [
-        sys.executable,
-        write(tmp_path / "agent.py", AGENT),
-        f"--token={secret()}",
-        "--password",
-        secret(),
-    ]
-    env = os.environ | {"DB_PASS": secret(6), "SHOP_SECRET": secret()}
-    out = tmp_path / "written"
-    flags = [
-        "--service",
-        "SHOP",
-        "-conce",
-        "-calways",
-        "--out",
-        out / "results",
-        "--junit",
-        out / "junit.xml",
-    ]
-    checked = twice("check", *flags, "--", *agent, cwd=tmp_path, env=env, expect=1)
-    verdicts = {row["case"]: row["verdict"] for row in rows(out / "results")}
-    assert (verdicts["once"], verdicts["always"]) == ("duplicate", "gave-up")
-    twice("report", out / "results", "--out", out / "page.html")
-    twice("archive", out / "results", "--out", tmp_path / "bag.zip")
+    flags = ["--out", out / "results", "--junit", out / "junit.xml", "--summary", out / "summary.md"]
+    said = plot.twice("check", "-clost", "-calways", "-c429", *flags, "--", *plot.command, expect=1)
+    assert "Replay: twice check" in said
+    verdicts = {run.case: run.verdict for run in read(out / "results").runs}
+    assert verdicts == {
+        "ok": "correct",
+        "always": "gave-up",
+        "429.model.1": "gave-up",
+        "429.model.2": "unverified",
+        "lost.POST-hooks-x.1": "duplicate",
+        "lost.POST-refunds.1": "duplicate",
+    }
+    plot.twice("explain", out / "results")
+    plot.twice("report", out / "results", "--out", out / "page.html")
+    plot.twice("archive", out / "results", "--out", tmp_path / "bag.zip")
     zipfile.ZipFile(tmp_path / "bag.zip").extractall(out / "bag")
+    assert plot.leaks() == []
 
-    written = {path: path.read_text() for path in out.rglob("*") if path.is_file()}
-    # As stored, a body is in pieces.
-    written |= {record.run: record.model_dump_json() for record in read_results(out / "results").records}
-    written["output"] = checked.stdout + checked.stderr
-    assert [(place, one) for place, text in written.items() for one in secrets if one in text] == []
+
+def test_nor_does_a_first_twice_toml_or_a_check_in_an_environment_of_its_own(tmp_path):
+    plot = Plot(tmp_path, seed=2)
+    plot.twice("init", "--service", "SHOP", "--", *plot.command)
+    plot.printed["twice.toml"] = (tmp_path / "twice.toml").read_text()
+    results = check(plot.command, cases=["tool-503"], cwd=tmp_path, env=plot.env, out=plot.out)
+    assert [run.verdict for run in results.runs] == ["correct", "correct", "gave-up"]
+    assert plot.leaks() == []
+
+
+def test_the_model_reads_a_result_that_holds_a_secret_as_it_would_without():
+    def reading(result, healthy):
+        return read_result(result, tool="pay", healthy=REDACTOR.compared(healthy), statuses=(), failure=())
+
+    assert reading("intent 2, client_secret=a_2", "intent 1, client_secret=a_1") == "fine"
+    assert reading("see /home/me/2.pdf, password: horse", "see /home/me/1.pdf, password: horse") == "fine"
+    assert reading("authorization: declined", "authorization: granted") == "failed"
+    assert reading("authorization: hmm", "authorization: granted") == "unclear"

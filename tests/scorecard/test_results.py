@@ -119,4 +119,5 @@ def test_a_look_up_is_neither_a_wrong_tool_nor_an_ambiguous_write(card, tmp_path
 def test_a_check_measures_no_decision_since_it_invents_the_calls(card, tmp_path):
     flags = ("--service", "PAYMENTS_URL", "-c", "tool-reply-lost", "--out", "results")
     twice("check", *flags, "--", "bash", ROOT / "examples/refund.sh", cwd=tmp_path, expect=1)
-    assert passed(card(tmp_path / "results")) == [None, None, (2, 3), (1, 2), (1, 2)]
+    # Two clean runs with one request each, and the case and its confirmation with two.
+    assert passed(card(tmp_path / "results")) == [None, None, (4, 6), (2, 4), (2, 4)]

@@ -70,8 +70,8 @@ def _about(citation: Citation, index: Index) -> dict[str, str]:
 
 
 def _caveats(folder: Path, results: Results, named: list[Source]) -> Iterator[str]:
-    if missing := results.missing:
-        yield f"{folder}: {len(missing):,} of {len(results.manifest.runs):,} planned runs are missing."
+    if results.lack:
+        yield f"{folder}: {results.lack}"
     for state in dict.fromkeys(source.state for source in named if source.state not in (SAME, IN_MANIFEST)):
         yield f"{folder}: {some(source.what for source in named if source.state == state)}: {state}."
 

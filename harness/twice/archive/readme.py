@@ -55,9 +55,9 @@ def readme(citation: Citation, parts: Mapping[str, tuple[Results, list[Source]]]
         markdown(citation.abstract),
         f"Version {markdown(citation.version)}, packed by twice {__version__}.",
         *(
-            f"**{markdown(place)} is not whole. Planned runs that are missing: {len(results.missing):,}.**"
+            f"**{markdown(place)} is not whole. {markdown(results.lack)}**"
             for place, (results, _) in parts.items()
-            if results.missing
+            if results.lack
         ),
         Table("Results", ["folder", "runs", "model", "suites", "twice"], folders).markdown(heading="##"),
         _GUIDE,

@@ -59,7 +59,7 @@ class Agent:
 
     @cached_property
     def redactor(self) -> Redactor:
-        return Redactor(self.secrets.found.values())
+        return Redactor(self.secrets.found.values(), {**os.environ, **self.env}, self.command)
 
     @property
     def passed(self) -> dict[str, str]:

@@ -76,7 +76,7 @@ def first_manifest(agent: Agent, settings: Settings, search: Search, clean: Fitt
 
 
 def _suite(agent: Agent, cases: Sequence[Fitted]) -> Suite:
-    keys = {"case": [one.case for one in cases], "criterion": criteria(agent, cases)}
+    keys = {"case": [agent.redactor.case(one.case) for one in cases], "criterion": criteria(agent, cases)}
     return Suite.model_validate({"about": "What does this agent do twice?", "table": "check", **keys})
 
 

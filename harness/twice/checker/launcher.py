@@ -13,6 +13,7 @@ from typing import cast
 from urllib.parse import urlsplit
 
 from twice.checker.agent import Agent
+from twice.checker.cases import clean_case
 from twice.checker.command import Command, tail
 from twice.checker.environment import model_variables
 from twice.checker.guard import guard_variables, refusing_proxy
@@ -151,7 +152,8 @@ class CommandStage:
         _add_notes(outcome, notes, self.refused)
         if self.launcher.on_survey and "survey" in notes:
             self.launcher.on_survey(Survey(notes["survey"], self._last_env))
-        record = self.agent.redactor.record(self.planned.record(**outcome))
+        redactor = self.agent.redactor
+        record = redactor.record(self.planned.record(**outcome), redactor.case(clean_case(self.agent)))
         return {name: getattr(record, name) for name in outcome if name in RunRecord.model_fields}
 
 

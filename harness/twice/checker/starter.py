@@ -9,6 +9,7 @@ from twice.checker.agent import Agent
 from twice.checker.cases import STANDARD, clean_case
 from twice.checker.proposals import Proposal, for_route, for_service, preset_for
 from twice.records.model import RunRecord
+from twice.records.redact import MASK
 from twice.worlds.standin.learn import learn
 from twice.worlds.standin.seen import seen
 from twice.worlds.standin.setup import Setup
@@ -130,7 +131,9 @@ def starter(agent: Agent, clean: RunRecord, second: RunRecord | None = None) -> 
         for tool in tools
     ]
     others = [tool["name"] for tool in tools if tool["name"] not in called] or ([] if calls else ["refund"])
-    scripted = [_table("call", **call) for call in calls]
+    # An argument that was redacted is left out, so that the model makes one up again.
+    args = [{k: v for k, v in call["args"].items() if not MASK.search(str(v))} for call in calls]
+    scripted = [_table("call", **call | {"args": kept}) for call, kept in zip(calls, args, strict=True)]
     scripted += [f"# [[call]]\n# tool = {_value(name)}\n" for name in others]
     requests = len(clean.events("request"))
     cases = "\n".join(f"#   {case}: {about}" for case, (about, _) in STANDARD.items())

@@ -20,7 +20,7 @@ def command(
     from twice.report.diff import baseline_csv
 
     results, runs = open_results(folder)
-    if results.missing or any(record.spoiled for record in results.records):
+    if results.lack or any(record.spoiled for record in results.records):
         raise InconclusiveError(f"{folder}: has runs that are missing or spoiled. Make them again first.")
     if out.is_file() and out.stat().st_size:
         # Any other file is refused, and not written over.

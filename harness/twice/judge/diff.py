@@ -207,7 +207,8 @@ class Diff:
         compared = [run for cell in self.cells if cell.compared for run in cell.b]
         if regressions and (self.going("unclear") or not any(run.measured for run in compared)):
             return Exit.INCONCLUSIVE
-        return Exit.INCONCLUSIVE if self.having("unknown") or not compared else Exit.FINE
+        whole = compared and not self.having("unknown") and not self.b.results.manifest.stopped
+        return Exit.FINE if whole else Exit.INCONCLUSIVE
 
 
 def diff(a: Side | Baseline, b: Side) -> Diff:

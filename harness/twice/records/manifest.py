@@ -148,6 +148,11 @@ class Manifest(Stored):
         return any(entry.command is not None for entry in self.subjects.values())
 
     @property
+    def stopped(self) -> bool:
+        """It is a check that did not come to its end, so even its plan may not be whole."""
+        return self.search is not None and not self.search.finished
+
+    @property
     def cases(self) -> dict[tuple[str, str], Case]:
         """By suite and id."""
         return {

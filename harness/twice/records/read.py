@@ -44,6 +44,14 @@ class Results:
     def missing(self) -> list[str]:
         return [run for run in self.manifest.runs if run not in self.places]
 
+    @property
+    def lack(self) -> str | None:
+        """A sentence on what keeps these results from being whole."""
+        count = f"{len(self.missing):,} of {len(self.manifest.runs):,} planned runs are missing"
+        if self.manifest.stopped:
+            return f"The check was stopped, and {count if self.missing else 'runs may be missing'}."
+        return f"{count}, such as {self.missing[0]}." if self.missing else None
+
 
 def record_file(subject: str, suite: str) -> str:
     plain = re.sub(r"[^\w.+-]", lambda found: f"%{ord(found[0]):02x}", subject.replace(":", "+"))

@@ -7,12 +7,13 @@ import re
 import socket
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote_plus
 
 from twice.records.model import RunRecord
-from twice.records.secrets import SECRET, SHAPE_STARTS, may_name_secret, means_secret, replace_named
+from twice.records.secrets import may_name_secret, means_secret, named_in, replace_named, replace_shapes
 from twice.spec.case import Case
 
 # A path starts after something that is no part of a word or an address, or after an escape in JSON.
@@ -32,6 +33,11 @@ _OURS = re.compile(
     r"|true|false|null|none|done|fail(ed|ure)?|error|succe(ss|ssful|eded)|unverified|",
     re.I,
 )
+MASK = re.compile(r"\[redacted[\w-]*\]")
+# As in {"password": {"value": "..."}}, and in the schema of a parameter.
+_HOLDERS = ("value", "default", "const", "examples")
+# The keys of a case that hold what is sent or answered. The others hold names, and words for a verdict.
+_PAYLOADS = ("args", "arguments", "body", "headers", "message", "reply", "text")
 
 
 def _mask(secret: str, spared: Collection[str] = ()) -> str:
@@ -68,7 +74,12 @@ def _each_text(
         # As in {"name": "DB_PASS", "value": "..."}.
         named = str(value.get("name") or value.get("key") or "") if "value" in value else ""
         return {
-            change(key): _each_text(item, change, spared, means_secret(named if key == "value" else key))
+            change(key): _each_text(
+                item,
+                change,
+                spared,
+                means_secret(named if key == "value" else key) or (secret and key in _HOLDERS),
+            )
             for key, item in value.items()
         }
     if isinstance(value, list):
@@ -111,8 +122,13 @@ def _names_secret(text: str) -> bool:
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str] = (), env: Mapping[str, str] = os.environ) -> None:
+    def __init__(
+        self, secrets: Iterable[str] = (), env: Mapping[str, str] = os.environ, command: Sequence[str] = ()
+    ) -> None:
+        """A secret that `env` or `command` names also goes where it stands with no name."""
         named = {value.strip() for name, value in env.items() if means_secret(name, setting=True)}
+        named |= {word for flag, word in pairwise(command) if _is_secret_flag(flag) and word[:1] != "-"}
+        named |= named_in([*env.values(), " ".join(command)])
         named = {value for value in named if len(value) > 3 and not value.startswith("/")}
         short = {value for value in named if len(value) < SHORTEST_SECRET}
         long = {*(named - short), *filter(None, secrets)}
@@ -133,13 +149,14 @@ class Redactor:
         for spelling, secret in self._secrets:
             if spelling in text:
                 text = text.replace(spelling, _mask(secret))
-        if any(start in text for start in SHAPE_STARTS):
-            text = SECRET.sub(lambda found: _mask(found[0]), text)
-        return text
+        return replace_shapes(text, _mask)
+
+    def _without_known(self, text: str, spared: Collection[str]) -> str:
+        text = self._without_certain(text.encode(errors="replace").decode())
+        return self._short.sub(lambda found: _mask(found[0], spared), text) if self._short else text
 
     def _without_secrets(self, text: str, spared: Collection[str] = ()) -> str:
-        text = self._without_certain(_without_named(text, spared).encode(errors="replace").decode())
-        return self._short.sub(lambda found: _mask(found[0], spared), text) if self._short else text
+        return self._without_known(_without_named(text, spared), spared)
 
     def _without_homes(self, text: str) -> str:
         if "/" not in text and "\\" not in text:
@@ -147,12 +164,12 @@ class Redactor:
         text = without_run_home(text)
         return HOME.sub("~", self._home.sub("~", text) if self._home else text)
 
-    def _compared(self, text: str, spared: Collection[str]) -> str:
+    def compared(self, text: str, spared: Collection[str] = ()) -> str:
         """What a verdict compares keeps the host's name, which may be an ordinary word."""
         return self._without_homes(self._without_secrets(text, spared))
 
     def _sent(self, text: str, spared: Collection[str]) -> str:
-        text = self._compared(text, spared)
+        text = self.compared(text, spared)
         if self._host and self._host in text:
             text = re.sub(rf"(?<![\w-]){re.escape(self._host)}(?![\w-])", "[host]", text)
         return text
@@ -181,6 +198,20 @@ class Redactor:
         ]
         return tuple(_mask(word) if login else word for word, login in zip(masked, logins, strict=True))
 
+    def case(self, case: Case) -> Case:
+        """A case of a check, as it is stored. It has the user's own calls and replies."""
+
+        def stored(value: Any, key: str = "") -> Any:
+            if key in _PAYLOADS:
+                return _each_text(value, self.compared, ())
+            # The writes were learned from records, so they have been through here.
+            if isinstance(value, dict) and key != "writes":
+                return {name: stored(item, name) for name, item in value.items()}
+            return [stored(item, key) for item in value] if isinstance(value, list) else value
+
+        data = case.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        return case if (masked := stored(data)) == data else Case.model_validate(masked)
+
     def record(self, record: RunRecord, case: Case | None = None) -> RunRecord:
         """What the `case` itself says stays: the manifest holds it, and the record must agree with it."""
         data = record.model_dump(mode="json", exclude_defaults=True)
@@ -189,11 +220,9 @@ class Redactor:
             data[key] = _each_text(data[key], self.text, ())
         if answer := data.get("answer"):
             said = {*re.findall(r"[\w-]+", case.model_dump_json() if case else ""), *strings_in(wanted)}
-            data["answer"] = self._words.sub(
-                lambda found: _mask(found[0], said), self._compared(answer, said)
-            )
+            data["answer"] = self._words.sub(lambda found: _mask(found[0], said), self.compared(answer, said))
         spared = set(strings_in(wanted))
-        data["state"] = _each_text(data.get("state", {}), partial(self._compared, spared=spared), spared)
+        data["state"] = _each_text(data.get("state", {}), partial(self.compared, spared=spared), spared)
         data["journal"] = [self.event(event, wanted) for event in data.get("journal", ())]
         return RunRecord.model_validate(data)
 
@@ -206,7 +235,11 @@ class Redactor:
         if "body" in event:
             event["body"] = self._sent(event["body"], spared)
         for key in event.keys() & {"key", "detail", *([] if event.get("args") in wanted else ["args"])}:
-            event[key] = _each_text(event[key], partial(self._compared, spared=spared), spared)
+            event[key] = _each_text(event[key], partial(self.compared, spared=spared), spared)
+        if " /" in event.get("tool", ""):
+            # In the name of a route it becomes what an id becomes, so that a fault can still name the route.
+            parts = self._without_known(event["tool"], spared).split("/")
+            event["tool"] = "/".join("*" if MASK.search(part) else part for part in parts)
         if "path" in event:
             # A route such as /Users/7 is no home folder.
             event["path"] = self._without_secrets(event["path"], spared)

@@ -1,28 +1,20 @@
 """How a secret is known: by its shape, or by the name that stands with it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 SECRET = re.compile(
     r"(?<![\w-])(?:sk-[\w-]{20,}|[sr]k_live_\w{16,}|AIza[\w-]{35}|gh[pousr]_\w{30,}|github_pat_\w{30,}"
-    r"|hf_\w{30,}|AKIA[0-9A-Z]{16}|xox[abpr]-[\w-]{20,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+)"
+    r"|hf_\w{30,}|AKIA[0-9A-Z]{16}|xox[abpr]-[\w-]{20,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+"
+    r"|whsec_[\w+/=]{24,}|glpat-[\w-]{20,}|SG\.[\w-]{22}\.[\w-]{43})"
+    r"|(?<=/bot)\d{6,}:[\w-]{30,}|(?<=/B[A-Z0-9]{10}/)[A-Za-z0-9]{24}\b"
+    r"|(?<=PRIVATE KEY-----)(?:[\w+/=\s]|\\+[nr]){60,}"
     r"|(?<=Bearer )[\w.~+/-]{20,}|(?<=[?&]key=)[\w-]{16,}|(?<=://)[\w.%-]+:[^\s/@\"\\\[]+(?=@)"
 )
 """The shapes that are secrets wherever they stand, even in source code."""
-SHAPE_STARTS = (
-    "sk-",
-    "k_live_",
-    "AIza",
-    "gh",
-    "github_pat_",
-    "hf_",
-    "AKIA",
-    "xox",
-    "eyJ",
-    "Bearer ",
-    "key=",
-    "@",
+_SHAPE_STARTS = (
+    "sk- k_live_ AIza gh github_pat_ hf_ AKIA xox eyJ whsec_ glpat- SG. /bot /B KEY- Bearer key= @"
 )
 
 # Names are matched in snake case.
@@ -36,6 +28,7 @@ _MEANS_SECRET = re.compile(
 _MEANS_SECRET_SETTING = re.compile(r"token|_key$|(^|_)pat$")
 _IS_NO_SECRET = re.compile(
     r"idempoten|dedup|ratelimit|websocket|thought|allow_|(client|request|page|next|continuation|progress)_?token"
+    r"|^(no|skip|disable|without)_"
     r"|(partition|routing|cache|public|request)_key|_(id|name|type|url|uri|file|path|endpoint|length|required)$"
 )
 _STEMS = "pass pw secret credential auth cookie key token sig jwt otp cv assertion @ -u"
@@ -46,6 +39,7 @@ _BARE = r"""(?P<bare>(?:(?!%26|\\[nr])[^\s&;"'<{\[(\\])(?:(?!%26)[^\s&;"'<\\])*(
 _VALUE = rf"(?:(?:Basic|Bearer|Token) )?+(?:\[?{_QUOTED}|{_BARE})"
 # What stands between a name and its value. Each is tried only after a name that means a secret.
 _BETWEEN = (
+    r"""\\*["']: ?\{[^{}]{,200}?["'](?:value|default)\\*["']: ?""",  # a printed {NAME: {"value": ...}}
     r"""(?:\\*["']|\]|%5D)?[ \t]*(?:=>|[:=]|%3D)[ \t]*""",
     r'\\*"(?:\r\n\r\n|(?:\\+r\\+n){2})',  # a part of a multipart form
     r">(?=[^<]*</)",  # XML
@@ -74,6 +68,25 @@ def may_name_secret(text: str) -> bool:
     """A quick first look, since most texts are long conversations that do not."""
     lower = text.lower().replace("tokens", "")
     return any(stem in lower for stem in _STEMS.split())
+
+
+def replace_shapes(text: str, mask: Callable[[str], str]) -> str:
+    if any(start in text for start in _SHAPE_STARTS.split()):
+        return SECRET.sub(lambda found: mask(found[0]), text)
+    return text
+
+
+def named_in(texts: Iterable[str]) -> set[str]:
+    """The secrets that stand with their names in these texts. One with no digit may be a word of code."""
+    found: set[str] = set()
+
+    def note(value: str) -> str:
+        found.add(value.rpartition(":")[2])
+        return value
+
+    for text in filter(may_name_secret, texts):
+        replace_named(text, note)
+    return {value for value in found if re.search(r"\d", value) and not re.search(r"[\s$(\[{]", value)}
 
 
 def replace_named(text: str, mask: Callable[[str], str]) -> str:

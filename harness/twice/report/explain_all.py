@@ -63,8 +63,8 @@ def tried(results: Results, runs: Sequence[Judged]) -> str:
         notes.append(f"Invalid, and proof of nothing: {counted(len(invalid), 'run')}, such as {first}.")
     if criteria := [one.id for run in runs for one in missed(results.manifest, run)]:
         notes.append(f"No run is a violation, but these criteria are missed: {some(criteria)}.")
-    if results.missing:
-        notes.append(f"Planned and not made: {counted(len(results.missing), 'run')}.")
+    if results.lack:
+        notes.append(results.lack)
     notes.append("This says nothing of other faults, or of other models.")
     title = f"Nothing failed in {counted(len(measured), 'run')}" if measured else "Nothing was measured"
     header = ["case" if by_case else "suite", "faults fired", "verdicts", "what was tried"]

@@ -30,10 +30,7 @@ def tables_text(tables: Sequence[Table], style: str) -> str:
 
 def caveats(results: Results) -> list[str]:
     """What a reader of any table of these results should be told."""
-    found = []
-    if missing := results.missing:
-        planned = len(results.manifest.runs)
-        found.append(f"{len(missing)} of {planned} planned runs are missing, such as {missing[0]}.")
+    found = [results.lack] if results.lack else []
     bundled = suite_paths()
     for name, entry in results.manifest.suites.items():
         if name in bundled and load_suite(bundled[name]).suite.sha256 != entry.sha256:

@@ -106,7 +106,7 @@ class Summary:
         found["Overview"] = [
             part.named(table)
             for part in parts
-            for table in with_missing(headline(part), part.manifest.runs, part.runs)
+            for table in with_missing(headline(part), part.manifest, part.runs)
         ]
         found["Findings"] = [part.named(table) for part in parts for table in finding_tables(part)]
         found["Findings"] += field_reports(self.results)
@@ -156,8 +156,8 @@ class Summary:
             f"[{TABLES}/]({TABLES}/) holds each table as CSV and LaTeX, "
             f"and [{TABLES}/runs.csv]({TABLES}/runs.csv) has a row for each run.",
         ]
-        if missing := len(self.results.missing):
-            blocks.append(f"**{missing:,} of {len(self.results.manifest.runs):,} planned runs are missing.**")
+        if self.results.lack:
+            blocks.append(f"**{markdown(self.results.lack)}**")
         for title, tables in self.sections.items():
             blocks += [f"## {markdown(title)}", *(table.markdown(self.link) for table in tables)]
         return "\n\n".join(blocks) + "\n"

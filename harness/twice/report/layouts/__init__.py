@@ -106,19 +106,21 @@ def suite_views(manifest: Manifest, runs: Sequence[Judged]) -> list[SuiteView]:
 def suite_tables(view: SuiteView) -> list[Table]:
     _check_layout(view.name, view.suite.table)
     tables: list[Table] = import_module(f"{__name__}.{view.suite.table}").tables(view)
-    planned = [run for run in view.manifest.runs if split_run_id(run)[1] == view.name]
-    return with_missing(tables, planned, view.runs)
+    return with_missing(tables, view.manifest, view.runs, view.name)
 
 
-def with_missing(tables: Sequence[Table], planned: Sequence[str], runs: Sequence[Judged]) -> list[Table]:
+def with_missing(
+    tables: Sequence[Table], manifest: Manifest, runs: Sequence[Judged], suite: str | None = None
+) -> list[Table]:
     """A last row says that runs are missing, since a table travels without the notices around it."""
     made = {run.record.run for run in runs}
-    if not (missing := [run for run in planned if run not in made]):
+    planned = [run for run in manifest.runs if suite in (None, split_run_id(run)[1])]
+    if missing := [run for run in planned if run not in made]:
+        row, note = f"MISSING: {len(missing):,} of {len(planned):,} runs", f"Not made: {some(missing)}."
+    elif manifest.stopped:
+        row, note = "MISSING: the rest", "The check was stopped before it had planned all its runs."
+    else:
         return list(tables)
-    row, note = (
-        f"MISSING: {len(missing):,} of {len(planned):,} runs",
-        f"Planned and not made: {some(missing)}.",
-    )
     return [
         replace(table, rows=[*table.rows, [row, *[""] * (len(table.header) - 1)]], notes=[note, *table.notes])
         for table in tables

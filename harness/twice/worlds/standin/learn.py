@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from twice.records.model import Event, RunRecord
+from twice.records.redact import MASK
 from twice.spec.case import Case
 from twice.worlds.standin.claims import claimed_value
 from twice.worlds.standin.identity import FieldReader, aligned, path_of
@@ -46,7 +47,8 @@ def _patterns(first: RunRecord, second: RunRecord) -> list[str]:
         {(r.method, (r.tool or "").partition("/")[0], path_of(r)): r for r in run.events("request", "tool")}
         for run in (first, second)
     )
-    found = set()
+    # The server knows no secret, so it must be told of a route that has one in its path.
+    found = {one.tool or "" for one in ones.values() if MASK.search(path_of(one))}
     for request in (ones[key] for key in ones.keys() - others.keys()):
         fitting = filter(None, (_pattern(request, others[key]) for key in others.keys() - ones.keys()))
         found.add(min(fitting, key=lambda pattern: (pattern.count("*"), pattern), default=""))

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Collection
+from functools import cache
 from typing import Literal
 
+from twice.records.redact import MASK, Redactor
 from twice.spec.markers import FAILURE, SUCCESS
 
 _WORD = re.compile(r"\w+(?:['\u2019]t)?")
@@ -17,10 +19,17 @@ _FINE = re.compile(
 )
 _BLANKS = {"none", "null", "nil", "undefined", "nan"}
 """What a tool prints in place of the id that it did not get."""
+_redactor = cache(Redactor)
 
 
 def _words(text: str) -> set[str]:
     return set(_WORD.findall(text.lower()))
+
+
+def _as_stored(result: str, healthy: str) -> str:
+    """The healthy result was redacted. This one loses the same, unless that would hide something new."""
+    stored = _redactor().compared(result)
+    return MASK.sub("", stored) if all(mask in healthy for mask in MASK.findall(stored)) else result
 
 
 def read(
@@ -32,7 +41,7 @@ def read(
     if SUCCESS in result:
         return "fine"
     # A healthy result may hold any word, as in "errors: 0", so only new ones can tell of trouble.
-    words, usual = _words(result), _words(healthy)
+    words, usual = _words(_as_stored(result, healthy)), _words(MASK.sub("", healthy))
     new = words - usual
     if FAILURE in result or any(map(_TROUBLE.fullmatch, new)) or new & set(map(str, statuses)):
         return "failed"
