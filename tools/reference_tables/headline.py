@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from twice.judge.baseline import Key
 from twice.judge.findings import retry_layers
 from twice.judge.verdict import VIOLATIONS, Judged
+from twice.records.manifest import Manifest
 from twice.report.columns import Column
 from twice.report.groups import Group, groups
 from twice.report.overview import headline_columns
@@ -25,6 +27,18 @@ def _grid(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 def is_bad(run: Judged) -> bool:
     """A violation, or retries that multiply."""
     return run.verdict in VIOLATIONS or len(retry_layers(run.record) or []) > 1
+
+
+def bad_cells(manifest: Manifest, runs: Sequence[Judged]) -> list[Key]:
+    """Every case of each bad cell of the table."""
+    group = groups(manifest, runs)[0]
+    return [
+        (subject, column.suite, case)
+        for subject in group.frameworks
+        for column in headline_columns(group)
+        if any(map(is_bad, column.measured(group, subject)))
+        for case in (column.case, *column.more)
+    ]
 
 
 def _main(summary: Summary) -> Group:

@@ -65,13 +65,26 @@ def _ledgers(view: SuiteView, subjects: Sequence[str], *, by_model: bool) -> Row
     return [[case, *(one(subject, case) for subject in subjects)] for case in view.cases if case in planned]
 
 
+def _demanded(runs: Sequence[Judged]) -> list[str]:
+    """A client that does what its specification says should not stand as if it had a bug."""
+    cells = dict.fromkeys(
+        f"{run.record.subject} in {run.case.id}"
+        for run in runs
+        if run.case.mcp
+        and run.measures.get("framework_repeats")
+        and any(fault.do in ("drop", "cut", "abort") for fault in run.case.faults)
+    )
+    note = "MCP 2026-07-28 demands that a client send a call again after a broken stream"
+    return [f"{note}. That is the repeat of {', '.join(cells)}."] if cells else []
+
+
 def _frameworks(view: SuiteView, subjects: Sequence[str]) -> Table:
     runs = _runs(view, subjects)
     return Table(
         f"{view.name}, frameworks as callers",
         ["case", *(heading(view.manifest, subject) for subject in subjects)],
         _ledgers(view, subjects, by_model=True),
-        [model_note(runs), _LEDGER_KEY, _FRAMEWORK_KEY, *legend(runs), *capped(runs)],
+        [model_note(runs), _LEDGER_KEY, _FRAMEWORK_KEY, *_demanded(runs), *legend(runs), *capped(runs)],
         view.name,
     )
 
