@@ -17,6 +17,8 @@ def check(
     *,
     services: Sequence[str] = (),
     cases: Sequence[str | Mapping[str, Any]] = (),
+    deliver: str | Mapping[str, Any] | None = None,
+    image: str | None = None,
     cwd: PathLike | None = None,
     env: Mapping[str, str] | None = None,
     config: PathLike | Mapping[str, Any] | None = None,
@@ -36,11 +38,13 @@ def check(
 
     `cases` are ids, or tables like a `[[case]]` of twice.toml. With any, only those cases run.
     `config` is a file, or the keys of one. The default is the twice.toml in `cwd`, if there is one.
+    `deliver` is a web service's route, or the keys of that table. `image` is a container's, to run it in.
     `env` is the command's whole environment. The default is this process's.
     """
     from twice.checker import search
     from twice.checker.agent import describe_agent
 
+    expect("deliver", deliver, str | Mapping[str, Any] | None)
     expect("jobs", jobs, PositiveInt | None)
     expect("clock", clock, Literal["virtual", "real"])
     expect("shard", shard, tuple[PositiveInt, PositiveInt])
@@ -62,6 +66,8 @@ def check(
         cwd=None if cwd is None else Path(cwd),
         env=env,
         cases=own,
+        deliver=deliver,
+        image=image,
         explore={"depth": depth, "all_tools": all_tools or None, "strict": strict or None},
     )
     scope = search.Scope(tuple(words("cases", ids)), max_runs, shard, fresh, seed)

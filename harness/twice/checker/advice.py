@@ -4,9 +4,12 @@ import json
 
 from twice.checker.agent import Agent
 from twice.checker.guard import host_of
+from twice.explain.words import quoted
 from twice.judge.verdict import Judged
+from twice.records.delivery import deliveries
 from twice.records.model import RunRecord
 from twice.report.text import plain
+from twice.spec.delivery import Deliver
 from twice.worlds.standin.seen import seen
 
 OUTPUT_LINES = 8
@@ -29,6 +32,11 @@ def _why_no_model(record: RunRecord) -> list[str]:
     probes = [f"{event.method} {event.path}" for event in record.events("probe") if event.method == "POST"]
     return [
         *([f"It sent {probes[0]}, which is no model API that twice speaks."] if probes else []),
+        *(
+            ["If it is a web service, add --deliver 'POST /path'."]
+            if record.stopped and not record.journal
+            else []
+        ),
         "Have it take the model's URL from OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL.",
     ]
 
@@ -61,8 +69,51 @@ def _why_no_commit(agent: Agent, record: RunRecord) -> list[str]:
     return lines
 
 
+def _why_not_served(deliver: Deliver, record: RunRecord) -> list[str]:
+    first, stopped = next(iter(deliveries(record.journal)), None), record.stopped or ""
+    if stopped.startswith(("the service exited", "the service died")):
+        when = (
+            "before it was ready"
+            if not first
+            else "after the delivery"
+            if first.status
+            else "in the delivery"
+        )
+        return [f"{stopped} {when}. With --deliver the command must keep serving until twice stops it."]
+    if stopped.startswith("GET "):
+        return [f"{stopped}. Set deliver.ready to a path that answers 2xx."]
+    if not first:
+        return [
+            f"{stopped or 'the service did not open its port'}.",
+            f"Have it listen on 127.0.0.1 or 0.0.0.0, at the port in {deliver.port_variable}, or write "
+            f"'${deliver.port_variable}' in the command. If its port is fixed, set deliver.port.",
+        ]
+    if not 300 <= first.status < 500:
+        return []
+    advice = "Set deliver.body and deliver.headers to an event that it takes."
+    if first.status in (401, 403):
+        advice = "Give it what it asks for in deliver.headers, or sign the event with deliver.sign."
+    elif first.status in (404, 405) or first.status < 400:
+        advice = "Give --deliver the method and the exact path that take the event."
+    said = quoted(first.answer.body if first.answer else None, 200)
+    return [f"the service answered {deliver.route} with {first.status}, and said {said}.", advice]
+
+
+def _with_output(lines: list[str], record: RunRecord) -> str:
+    if record.output:
+        lines.append("Its output ends:")
+        lines += [f"  {line[:300]}" for line in record.output.splitlines()[-OUTPUT_LINES:]]
+    return "\n".join(map(plain, lines))
+
+
 def why_not_clean(agent: Agent, clean: Judged) -> str:
     record = clean.record
+    if (
+        agent.config.deliver
+        and not record.spoiled
+        and (lines := _why_not_served(agent.config.deliver, record))
+    ):
+        return _with_output(lines + refusals(agent, record), record)
     lines = [f"{clean.reason}, so there is nothing to check against."]
     if record.stopped and record.stopped != clean.reason:
         lines.append(f"It was stopped, since {record.stopped}.")
@@ -73,12 +124,11 @@ def why_not_clean(agent: Agent, clean: Judged) -> str:
         pass
     elif not record.events("request", "model"):
         lines += _why_no_model(record)
+        lines += ["If it ignored the event, set deliver.body to one that it acts on."] * bool(
+            agent.config.deliver
+        )
     elif not record.events("commit"):
         lines += _why_no_commit(agent, record)
     elif record.ending == "raised":
         lines.append(f"If it needs other replies, set `answer` or a route's `reply` in {agent.source}.")
-    lines += [record.error] if record.error else []
-    if record.output:
-        lines.append("Its output ends:")
-        lines += [f"  {line[:300]}" for line in record.output.splitlines()[-OUTPUT_LINES:]]
-    return "\n".join(map(plain, lines))
+    return _with_output(lines + ([record.error] if record.error else []), record)

@@ -15,6 +15,7 @@ from twice.progress import notice
 from twice.records.manifest import SubjectEntry
 from twice.records.redact import Redactor
 from twice.spec.config import FILE, CheckCase, Config, Explore, Service, load_config
+from twice.spec.delivery import EVENT_ID, MOST_EVENT_BYTES, Deliver
 from twice.spec.files import validate
 from twice.spec.subject import Framework, Subject
 
@@ -66,9 +67,33 @@ class Agent:
         """The URL of each of the user's own test services, by its variable."""
         return {service.variable: service.url for service in self.config.services if service.url}
 
+    @cached_property
+    def event(self) -> bytes:
+        """What is delivered to a service."""
+        deliver = self.config.deliver
+        if not deliver or not deliver.file:
+            return (
+                f'{{"id": "{EVENT_ID}"}}' if not deliver or deliver.body is None else deliver.body
+            ).encode()
+        path = self.source.parent / deliver.file
+        if not path.is_file() or path.stat().st_size > MOST_EVENT_BYTES:
+            raise TwiceError(
+                f"{self.source}: deliver, file: {path} is not a file of up to {MOST_EVENT_BYTES:,} bytes. "
+                "Give one that holds the event."
+            )
+        return path.read_bytes()
+
+    def words(self, env: Mapping[str, str]) -> list[str]:
+        """The command of one life. No shell is there to fill in a service's port."""
+        words = map(self.secrets.replace, self.command)
+        if not (name := self.config.deliver and self.config.deliver.port_variable):
+            return list(words)
+        return [re.sub(rf"\$({name}\b|\{{{name}\}})", env[name], word) for word in words]
+
     @property
     def shares_state(self) -> bool:
-        return bool(self.config.state or self.config.reset or self.passed)
+        port = self.config.deliver and self.config.deliver.port
+        return bool(port or self.config.state or self.config.reset or self.passed)
 
     def recorded(self, text: str) -> str:
         return self.redactor.text(self.secrets.replace(text))
@@ -117,6 +142,16 @@ def _with_arguments(config: Config, cases: Sequence[Mapping[str, Any]], explore:
     return config.model_copy(update={"cases": tuple(own.values()), "explore": merged})
 
 
+def _with_place(config: Config, deliver: str | Mapping[str, Any] | None, image: str | None) -> Config:
+    if deliver is not None:
+        keys = config.deliver.model_dump(exclude_defaults=True) if config.deliver else {}
+        keys |= {"route": deliver} if isinstance(deliver, str) else deliver
+        config = config.model_copy(update={"deliver": validate(Deliver, keys, "--deliver")})
+    if image is not None:
+        config = config.model_copy(update={"image": validate(Config, {"image": image}, "--image").image})
+    return config
+
+
 def describe_agent(
     command: Sequence[str],
     services: Sequence[str],
@@ -128,6 +163,8 @@ def describe_agent(
     env: Mapping[str, str] | None = None,
     cases: Sequence[Mapping[str, Any]] = (),
     explore: Mapping[str, Any] | None = None,
+    deliver: str | Mapping[str, Any] | None = None,
+    image: str | None = None,
 ) -> Agent:
     """With no `config`, it reads `twice.toml` if that is in `cwd`. `cases` and `explore` are laid over it."""
     if os.name != "posix":
@@ -140,7 +177,8 @@ def describe_agent(
         settings = validate(Config, dict(config), "config")
     else:
         settings = load_config(source) if config or source.exists() else Config()
-    if not (command := command or settings.command):
+    settings = _with_place(settings, deliver, image)
+    if not (command := command or settings.command or ()) and not settings.image:
         raise TwiceError(
             "there is no command. Give it after two dashes, as in: -- python agent.py\n"
             f'Or put it in {source}, as in: command = ["python", "agent.py"]'
@@ -148,14 +186,21 @@ def describe_agent(
     if _PYTEST.search(" ".join(command)):
         notice(_PYTEST_MISLEADS)
     settings = _with_arguments(_with_services(settings, services), cases, explore or {})
+    if settings.image and hosts:
+        raise TwiceError(
+            "--allow-host cannot go with an image, which has no network. Use --service for that host."
+        )
     allowed = tuple(dict.fromkeys(map(allowed_host, hosts)))
     flags = [("--service", name) for name in services] + [("--allow-host", host) for host in allowed]
+    flags += [("--deliver", settings.deliver.route)] if deliver and settings.deliver else []
+    flags += [("--image", image)] if image else []
     flags += [("--config", str(config))] if isinstance(config, Path) else []
     flags += [("--clock", clock)] if clock == "real" else []
     options = tuple(word for flag in flags for word in flag)
     options += ("--all-tools",) * bool(explore and explore.get("all_tools"))
     variables = dict(os.environ if env is None else env)
     agent = Agent(tuple(command), settings, allowed, clock == "virtual", options, source, cwd, variables)
+    agent.event  # noqa: B018 (a missing file is told before any run)
     for variable, url in agent.passed.items():
         if not is_local(host := host_of(url)) and host not in allowed:
             raise TwiceError(

@@ -1,5 +1,6 @@
 """The cases of a check: the clean one, the standard ones, the user's own, and those made of moves."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ from twice.judge.verdict import judge
 from twice.records.model import RunRecord
 from twice.spec.case import AT_LABEL, MAX_REQUEST_CAP, MOVES_LABEL, Case
 from twice.spec.config import CheckCase
-from twice.spec.fault import Fault
+from twice.spec.fault import SERVICE_ONLY, Fault
 from twice.spec.files import validate
 from twice.spec.strict import suggest
 from twice.worlds.standin.learn import Learned, learn
@@ -59,6 +60,12 @@ def refuse_unknown_names(agent: Agent, named: Sequence[str]) -> None:
             )
         if case.id == CLEAN and (case.faults or case.skip):
             raise TwiceError(f"{agent.source}: case '{CLEAN}' is the clean run. Give it budgets only.")
+    asked = [
+        *(fault.do for case in own.values() for fault in case.faults),
+        *re.split("[._]", "_".join(named)),
+    ]
+    if not agent.config.deliver and (moves := [do for do in SERVICE_ONLY if do in asked and do not in own]):
+        raise TwiceError(f"'{moves[0]}' is for a web service. Add --deliver, as in: --deliver 'POST /hook'")
     for move in agent.config.explore.skip:
         if move not in MOVES:
             raise TwiceError(

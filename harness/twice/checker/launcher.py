@@ -49,6 +49,7 @@ class CommandLauncher:
 
     agent: Agent
     hooks: Path
+    staging: type["CommandStage"]
     zygotes: Zygotes | None = None
     on_survey: Callable[[Survey], None] | None = None
     """It is told what a run has imported."""
@@ -61,15 +62,14 @@ class CommandLauncher:
         pass
 
     async def spawn(self, env: Mapping[str, str], folder: Path) -> Command:
-        words = [self.agent.secrets.replace(word) for word in self.agent.command]
-        return Command(words, env, folder, self.agent.cwd)
+        return Command(self.agent.words(env), env, folder, self.agent.cwd)
 
     @asynccontextmanager
     async def stage(self, server: Server, planned: Planned, rest: Callable[[], None]) -> AsyncIterator[Stage]:
         refused: list[str] = []
         with temporary_folder() as folder:
             async with refusing_proxy(refused) as proxy:
-                stage = CommandStage(self, server, planned, rest, folder, proxy, refused)
+                stage = self.staging(self, server, planned, rest, folder, proxy, refused)
                 try:
                     yield stage
                 finally:
@@ -102,9 +102,9 @@ class CommandStage:
         self.env = self.agent.secrets.environment(self.agent.env) | {"TWICE_SCRATCH": str(self.scratch)}
         self.observers: Sequence[Observer] = [State(self.agent, self.env, self.folder)]
 
-    def variables(self, opened: Opened) -> dict[str, str]:
+    def hook_settings(self, opened: Opened) -> Message:
         services: dict[str, str] = opened.offer["services"]
-        run = {
+        return {
             "token": opened.token,
             "control": self.server.control,
             "ports": [urlsplit(url).port for url in (opened.url, *services.values())],
@@ -115,15 +115,18 @@ class CommandStage:
             "notes": str(self.notes),
             "later_s": self.later_s,
         }
+
+    def variables(self, opened: Opened) -> dict[str, str]:
+        services: dict[str, str] = opened.offer["services"]
         guard = guard_variables(self.env, self.launcher.hooks, self.proxy, self.agent.allowed)
-        ours = {"TWICE_RUN": json.dumps(run), "PYTHONUNBUFFERED": "1"}
+        ours = {"TWICE_RUN": json.dumps(self.hook_settings(opened)), "PYTHONUNBUFFERED": "1"}
         return self.env | model_variables(opened.url) | services | guard | ours
 
     async def _be_down(self, *, killed: bool) -> None:
         after_commit = any(fault.do == "kill" and fault.commit for fault in self.planned.case.faults)
         down = SECONDS_DOWN_AFTER_A_COMMIT if after_commit else SECONDS_DOWN
         self.later_s += down if killed else SECONDS_UNTIL_AGAIN
-        notes = _read_notes(self.notes)
+        notes = read_notes(self.notes)
         if not notes.get("borrowed") or "real_clock" in notes:
             self.rest()
             await asyncio.sleep(REAL_SECONDS_DOWN)
@@ -136,9 +139,12 @@ class CommandStage:
         if launcher.zygotes:
             command = await launcher.zygotes.fork(env, self.folder, self.lives)
         asked = {"TWICE_SURVEY": "1"} if launcher.on_survey else {}
-        self.life = CommandLife(self, command or await launcher.spawn(env | asked, self.folder))
+        self.life = self.live(command or await launcher.spawn(env | asked, self.folder))
         self.lives += 1
         return self.life
+
+    def live(self, command: Command) -> "CommandLife":
+        return CommandLife(self, command)
 
     async def answer(self, kind: str, body: Message) -> Message:
         if kind == "pass":
@@ -148,7 +154,7 @@ class CommandStage:
         return {}
 
     def finish(self, outcome: Message) -> Message:
-        notes = _read_notes(self.notes)
+        notes = read_notes(self.notes)
         _add_notes(outcome, notes, self.refused)
         if self.launcher.on_survey and "survey" in notes:
             self.launcher.on_survey(Survey(notes["survey"], self._last_env))
@@ -168,7 +174,7 @@ def _how_it_ended(status: int) -> str:
 
 class CommandLife:
     def __init__(self, stage: CommandStage, command: Command) -> None:
-        self._stage, self._command = stage, command
+        self._stage, self.command = stage, command
         self.launched = self._measured = self._worked = time.monotonic()
         self._cpu = self._memory = 0.0
         self.halted: str | None = None
@@ -180,11 +186,11 @@ class CommandLife:
 
     def _end(self) -> int:
         if self._status is None:
-            self._status = self._command.kill()
+            self._status = self.command.kill()
         return self._status
 
     def _measure(self, now: float) -> None:
-        members = session_members(self._command.pid)
+        members = session_members(self.command.pid)
         used = [found for found in map(usage, members) if found]
         cpu, self._memory = sum(one[0] for one in used), max((one[1] for one in used), default=0)
         if abs(cpu - self._cpu) >= 0.05 or any(map(busy_threads, members)):
@@ -194,13 +200,17 @@ class CommandLife:
             self._stage.rest()
 
     def _limit_reached(self) -> str | None:
-        now, config, start_up = time.monotonic(), self._stage.agent.config, self._stage.start_up
+        now, config = time.monotonic(), self._stage.agent.config
         if now - self._measured >= MEASURE_SECONDS:
             self._measure(now)
-        if self._command.printed > MOST_OUTPUT_MB * 1e6:
+        if self.command.printed > MOST_OUTPUT_MB * 1e6:
             return f"it printed more than {MOST_OUTPUT_MB} MB"
         if self._memory > config.memory_mb:
             return f"it used more than {config.memory_mb:g} MB of memory (memory_mb)"
+        return self._out_of_time(now)
+
+    def _out_of_time(self, now: float) -> str | None:
+        config, start_up = self._stage.agent.config, self._stage.start_up
         if now - self.launched < config.real_cap + (config.real_cap if start_up is None else start_up):
             return None
         if start_up is None:
@@ -208,7 +218,7 @@ class CommandLife:
         return f"it reached the cap of {config.real_cap:g} real seconds (real_cap)"
 
     async def wait(self) -> Message:
-        command, stopped = self._command, None
+        command, stopped = self.command, None
         try:
             while not (self.halted or await command.ended(LOOK_SECONDS) or self._stage.server.channel.gone):
                 if stopped := self._limit_reached():
@@ -227,7 +237,7 @@ class CommandLife:
         return spent | {"ending": "answered", "answer": answer}
 
 
-def _read_notes(path: Path) -> Message:
+def read_notes(path: Path) -> Message:
     """What the hooks in the command's processes had to tell."""
     notes: Message = {"refused": [], "waits": {}}
     for line in path.read_bytes().splitlines():

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from twice.records.delivery import FIRST_READS
 from twice.records.model import Event, RunRecord
-from twice.spec.fault import Fault
+from twice.spec.fault import SERVICE_ONLY, Fault
 
 SLOW_SECONDS, SLOWER_SECONDS = 90, 900
 LONGEST_SLUG = 22
@@ -113,6 +114,13 @@ MOVES = {
             _KILL,
         ),
         Move("kill", _ANY, "the agent is killed at {at}, and started again", {"do": "kill"}, _KILL),
+        Move(
+            "redeliver",
+            ("job",),
+            "the acknowledgement is lost, and the event is delivered again",
+            {"do": "redeliver"},
+        ),
+        Move("overlap", _ANY, "the event is delivered again while {at} is held", {"do": "overlap"}),
         Move("again", ("job",), "the job is started a second time", {"do": "again"}, _KILL),
     )
 }
@@ -134,6 +142,8 @@ class Site:
     nth: int = 1
     slug: str = field(default="", compare=False)
     after_tool: bool = field(default=False, compare=False)
+    delivered: bool = field(default=False, compare=False)
+    """An event had been delivered by then."""
 
     @property
     def words(self) -> str:
@@ -182,12 +192,19 @@ def sites(record: RunRecord, renamed: Mapping[int, str] | None = None) -> list[S
     faulted, since = {event.request for event in faults}, min((event.seq for event in faults), default=0)
     requests = [request for request in record.events("request") if request.on in ("model", "tool")]
     routes = [(renamed or {}).get(request.seq) or _route(request) for request in requests]
+    sent = record.events("delivery")
     slugs, counts, found = _slugs(routes), Counter[str](), []
     for request, route in zip(requests, routes, strict=True):
         counts[route] += 1
-        if request.seq > since and request.seq not in faulted:
-            found.append(Site(_target(request), route, counts[route], slugs[route], bool(request.after_tool)))
-    return found if any(event.do == "again" for event in faults) else [*found, Site("job")]
+        target, delivered = _target(request), any(event.seq < request.seq for event in sent)
+        polls = sent and target == "read" and counts[route] > FIRST_READS
+        if request.seq > since and request.seq not in faulted and not polls:
+            found.append(
+                Site(target, route, counts[route], slugs[route], bool(request.after_tool), delivered)
+            )
+    return (
+        found if any(event.do == "again" for event in faults) else [*found, Site("job", delivered=bool(sent))]
+    )
 
 
 @dataclass(frozen=True)
@@ -228,7 +245,8 @@ class Step:
 
 def steps(found: Sequence[Site], longest_wait: float | None) -> Iterator[Step]:
     for move in MOVES.values():
-        yield from (Step(move, site, longest_wait) for site in found if site.target in move.targets)
+        fit = (site for site in found if site.delivered or move.name not in SERVICE_ONLY)
+        yield from (Step(move, site, longest_wait) for site in fit if site.target in move.targets)
 
 
 def outwaited(record: RunRecord, fault: int) -> bool:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -16,8 +17,9 @@ from twice.checker.budgets import skipped_as
 from twice.checker.cases import Baseline, Fitted
 from twice.checker.coverage import Coverage, why_not_repeatable
 from twice.checker.guard import write_hooks
-from twice.checker.launcher import CommandLauncher
+from twice.checker.launcher import CommandLauncher, CommandStage
 from twice.checker.moves import MOVES, Site, Step, outwaited, sites, steps
+from twice.checker.service import ServiceStage
 from twice.engine.bench import new_folder
 from twice.engine.loop import drive
 from twice.engine.plan import Planned
@@ -31,6 +33,7 @@ from twice.records.manifest import Manifest, Search, Settings
 from twice.records.model import RunRecord
 from twice.records.read import read_results
 from twice.records.store import Store
+from twice.runtime.base import Runtime
 from twice.runtime.local import LocalRuntime
 from twice.runtime.scratch import temporary_folder
 from twice.spec.strict import suggest
@@ -59,7 +62,9 @@ class _Search:
         self._launcher = cold
         self._survey: warm.Survey | None = None
         self._zygotes: warm.Zygotes | None = None
-        self._settings = Settings(runtime="local", fresh=scope.fresh, seed=scope.seed)
+        self._settings = Settings(
+            runtime="docker" if agent.config.image else "local", fresh=scope.fresh, seed=scope.seed
+        )
         self._coverage = Coverage(agent)
         self._cases = {cases.CLEAN: Fitted(cases.clean_case(agent))}
         self._earlier: dict[str, RunRecord] = {}
@@ -104,7 +109,7 @@ class _Search:
         if run.verdict != "invalid" or record.spoiled or run.final.duplicate or run.final.corrupt:
             return run
         if "real_cap" in (record.stopped or "") and any(
-            one.longest_wait and one.move.waits for one in fitted.steps
+            (one.longest_wait or one.site.delivered) and one.move.waits for one in fitted.steps
         ):
             why = "the wait is too long for the real clock (real_cap)"
         elif len(fitted.steps) > 1 and not run.final.invalid:
@@ -354,13 +359,26 @@ def _in_session(
 ) -> Result:
     async def main(hooks: Path) -> Result:
         async with Session(runtime, jobs, alone=jobs == 1 or agent.shares_state) as session:
-            search = _Search(agent, scope, session, CommandLauncher(agent, hooks))
+            search = _Search(
+                agent,
+                scope,
+                session,
+                launch(agent, hooks, ServiceStage if agent.config.deliver else CommandStage),
+            )
             try:
                 return await work(search)
             finally:
                 await search.stop()
 
-    runtime = LocalRuntime()
+    runtime: Runtime
+    launch: Callable[..., CommandLauncher]
+    if agent.config.image:
+        from twice.checker.container import ContainerLauncher, open_image
+
+        runtime, image = open_image(agent.config.image)
+        launch = partial(ContainerLauncher, runtime=runtime, image=image)
+    else:
+        runtime, launch = LocalRuntime(), CommandLauncher
     try:
         with temporary_folder() as hooks:
             write_hooks(hooks)

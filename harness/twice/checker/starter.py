@@ -40,6 +40,15 @@ HEAD = """\
 # Real seconds from a run's first request until it is stopped as inconclusive.
 # real_cap = 30
 """
+DELIVER = """\
+[deliver]
+route = {route}
+# body = {{ id = "evt_1001" }}
+# headers = {{ X-Event-Type = "refund.requested" }}
+# Seconds for which the real sender waits, and how often it sends.
+# timeout = 10
+# attempts = 3
+"""
 CALLS = "# The scripted model makes these calls, one a turn, and then answers."
 SERVICES = "# A stand-in answers at each variable's URL. Each write to it is a commit."
 PASS = """\
@@ -140,8 +149,11 @@ def starter(agent: Agent, clean: RunRecord, second: RunRecord | None = None) -> 
     # One with a secret or a path of this machine in it is left for the user to mend.
     recorded = agent.entry().command
     command = "# " * (recorded != agent.command) + f"command = {_value(list(recorded or ()))}"
+    if agent.config.image:
+        command = f"{command}\n" * bool(recorded) + f"image = {_value(agent.config.image)}"
     parts = [
         HEAD.format(command=command),
+        *([DELIVER.format(route=_value(agent.config.deliver.route))] if agent.config.deliver else []),
         *_under(CALLS, scripted),
         *_under(SERVICES, list(_services(agent, clean, second or clean))),
         BUDGETS.format(requests=requests, most=10 * requests, cases=cases),

@@ -53,6 +53,8 @@ class Survey:
 
 
 def why_cold(agent: Agent, survey: Survey | None) -> str | None:
+    if agent.config.image:
+        return "each life has a container of its own"
     if not _is_python(agent):
         return "the command is not Python itself"
     return None if survey else "its Python did not say what it had imported"
@@ -99,6 +101,7 @@ class Zygotes:
         urls = {name: f"http://{NOWHERE}" for name, url in ours.items() if f"://{LOCAL[0]}:" in url}
         self._env = {**survey.env, **urls}
         self._per_run = [*urls, "TWICE_SCRATCH", "TWICE_RUN"]
+        self._per_run += [agent.config.deliver.port_variable] if agent.config.deliver else []
         self._loading: dict[int, asyncio.Task[Channel | None]] = {}
         self._started: list[Channel] = []
 

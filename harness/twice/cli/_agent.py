@@ -18,6 +18,13 @@ Services = Annotated[
         help="A variable with the URL of a service that the tools call. Presets: stripe, slack, ietf, aws.",
     ),
 ]
+Deliver = Annotated[
+    str | None,
+    Option(metavar="ROUTE", help="It is a web service: deliver an event to it, as in 'POST /hook'."),
+]
+Image = Annotated[
+    str | None, Option("--image", metavar="IMAGE", help="Run it in a container, with no network but twice's.")
+]
 Hosts = Annotated[
     list[str] | None, Option("--allow-host", metavar="HOST", help="A host that the command may reach.")
 ]

@@ -53,6 +53,8 @@ def command(
     words: _agent.Command = None,
     service: _agent.Services = None,
     host: _agent.Hosts = None,
+    deliver: _agent.Deliver = None,
+    image: _agent.Image = None,
     case: Annotated[
         list[str] | None,
         Option("--case", "-c", metavar="CASE", help="Only this case, or those of this move."),
@@ -97,6 +99,8 @@ def command(
         services=service or [],
         allow_hosts=host or [],
         cases=case or [],
+        deliver=deliver,
+        image=image,
         config=config,
         out=out,
         depth=depth,

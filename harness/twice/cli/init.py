@@ -7,7 +7,13 @@ from twice.progress import notice
 CONTEXT = _agent.CONTEXT
 
 
-def command(words: _agent.Command = None, service: _agent.Services = None, host: _agent.Hosts = None) -> None:
+def command(
+    words: _agent.Command = None,
+    service: _agent.Services = None,
+    host: _agent.Hosts = None,
+    deliver: _agent.Deliver = None,
+    image: _agent.Image = None,
+) -> None:
     """Watch two clean runs of your agent, and write a twice.toml to edit."""
     from twice.checker.advice import refusals, why_not_clean
     from twice.checker.agent import describe_agent
@@ -19,7 +25,7 @@ def command(words: _agent.Command = None, service: _agent.Services = None, host:
 
     if FILE.exists():
         raise TwiceError(f"{FILE}: is there already. Edit it, or move it away to start again.")
-    agent = describe_agent(words or [], service or [], host or [])
+    agent = describe_agent(words or [], service or [], host or [], deliver=deliver, image=image)
     records = watch(agent)
     clean = judge(clean_case(agent), records[0])
     # Once the model is reached there is something to write, and a run that went wrong needs it most.

@@ -50,8 +50,11 @@ class Trial:
         if set(self._stops) == {KILL}:
             return await self._server.between_lives(opened.token, killed=True)
         ended = not self._stops and outcome.get("ending") in ("answered", "raised")
-        repeats = any(fault.on == "job" for fault in self._planned.case.faults)
-        return ended and repeats and await self._server.between_lives(opened.token, killed=False)
+        return (
+            ended
+            and bool(self._planned.case.faults)
+            and await self._server.between_lives(opened.token, killed=False)
+        )
 
     async def play(self, *, virtual: bool) -> Message:
         """The fields of the run's record, and perhaps `try_again`. Raises GoneError if the server is gone."""

@@ -7,6 +7,7 @@ from twice.explain import stalls
 from twice.explain.budgets import over_budget
 from twice.explain.claims import false_success
 from twice.explain.cleared import TESTS
+from twice.explain.deliveries import acknowledged_in_vain, delivered_twice
 from twice.explain.duplicates import duplicate, duplicate_in_state
 from twice.explain.fronted import fronted
 from twice.explain.layers import LAYERS, STABLE_KEY, Break, Layer, Repair, ranked
@@ -65,7 +66,9 @@ def _place(trace: Trace, criteria: Sequence[Criterion]) -> Break | None:
     if judged.rules.fronted():
         return fronted(trace, bad)
     if bad:
-        return _bad_write(trace, *bad)
+        commit, earlier = bad
+        found = _bad_write(trace, commit, earlier)
+        return delivered_twice(trace, found, (earlier, commit)) if earlier else found
     match judged.record.ending:
         case "hung":
             return stalls.hung(trace)
@@ -73,7 +76,9 @@ def _place(trace: Trace, criteria: Sequence[Criterion]) -> Break | None:
             return stalls.runaway(trace)
         case "crashed":
             return stalls.crashed(trace)
-    return false_success(trace) if judged.verdict == "false-success" else shortfall(trace)
+    if judged.verdict == "false-success":
+        return acknowledged_in_vain(trace) or false_success(trace)
+    return shortfall(trace)
 
 
 def _first_break(trace: Trace, criteria: Sequence[Criterion]) -> Break | None:

@@ -11,6 +11,7 @@ from twice.judge.claim import Claim, claim
 from twice.judge.interaction import Interaction, interactions
 from twice.judge.rules import Rules
 from twice.judge.verdict import Judged
+from twice.records.delivery import deliveries, service_ending
 from twice.records.model import RunRecord
 
 
@@ -115,6 +116,8 @@ class Trace:
     def ending(self) -> str:
         """How the subject stopped, as the end of a sentence that starts with it."""
         record = self.judged.record
+        if record.ending in ("answered", "raised") and (made := deliveries(record.journal)):
+            return service_ending(made)
         if record.ending == "answered" and self.own_tools:
             line = (record.answer or "").strip().rpartition("\n")[2]
             return f"exited with 0, having printed {quoted(line)}"

@@ -128,7 +128,7 @@ def _replace_clocks(harness: int) -> set[int] | None:
     return ancestors
 
 
-def _survey(run: dict[str, Any]) -> None:
+def _survey(run: dict[str, Any]) -> Callable[[], None]:
     from . import hook_ahead, hook_survey
 
     survey, pid = hook_survey.Survey(), os.getpid()
@@ -138,6 +138,20 @@ def _survey(run: dict[str, Any]) -> None:
         if os.getpid() == pid:
             _tell(run, survey={**survey.result(), "models": hook_ahead.built_models()})
 
+    return tell
+
+
+def _serve(run: dict[str, Any], borrower: _Borrower, tell_survey: Callable[[], None] | None) -> None:
+    """A service never exits, and may wait for long before it first connects to the fault server."""
+    from . import hook_service
+
+    def accepted() -> None:
+        if tell_survey:
+            tell_survey()
+        borrower._borrow()
+
+    hook_service.install(run["service"], lambda: _tell(run, dated=True), accepted)
+
 
 def install() -> None:
     run = json.loads(os.environ["TWICE_RUN"])
@@ -146,13 +160,18 @@ def install() -> None:
     loopback.confine(run["allowed"], lambda host: _tell(run, refused=host))
     # Registered before anything is imported, so that the clock outlasts all else that runs at the exit.
     borrower: _Borrower | None = None
+    tell_survey = None
     atexit.register(lambda: borrower.leave() if borrower else None)
     if os.environ.pop("TWICE_ZYGOTE", None):
         from . import hook_zygote
 
         hook_zygote.serve()
         run.update(json.loads(os.environ["TWICE_RUN"]))
+        # A service's arguments may hold its port.
+        sys.argv[1:] = [run.get("words", {}).get(word, word) for word in sys.argv[1:]]
     elif os.environ.pop("TWICE_SURVEY", None):
-        _survey(run)
+        tell_survey = _survey(run)
     if ancestors is not None:
         borrower = _Borrower(run, ancestors)
+        if "service" in run:
+            _serve(run, borrower, tell_survey)

@@ -84,7 +84,7 @@ class Interaction:
         if self.to_model:
             found = self.said
             return bool(found.error) or found.out_of_tokens or not (found.text or found.calls)
-        return FAILURE in self.body or (self.fault is not None and self.fault.do != "delay")
+        return FAILURE in self.body or (self.fault is not None and self.fault.do not in ("delay", "overlap"))
 
     @property
     def succeeded(self) -> bool:

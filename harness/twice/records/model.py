@@ -7,7 +7,10 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 from twice.spec.subject import subject_label
 
 Ending = Literal["answered", "raised", "hung", "runaway", "crashed"]
-EventKind = Literal["request", "fault", "wait", "reply", "commit", "closed", "probe", "cap", "note"]
+EventKind = Literal[
+    "request", "fault", "wait", "reply", "commit", "closed", "probe", "cap", "note", "delivery", "answer"
+]
+"""A `delivery` is a request of ours to a web service, and its `answer` is what became of it."""
 SCRIPT = "script:"
 """How the name of a scripted model starts."""
 KILLED = "killed"

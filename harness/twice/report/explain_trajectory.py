@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from twice.explain.deliveries import event_words
 from twice.explain.trace import Trace
 from twice.explain.words import quoted, seconds, shortened
 from twice.judge.interaction import Interaction
@@ -40,6 +41,8 @@ def _reply(event: Event, interaction: Interaction | None) -> str:
 
 
 def _words(event: Event, interaction: Interaction | None) -> str:
+    if words := event_words(event):
+        return words
     match event.kind:
         case "request":
             return _request(event, interaction)
@@ -69,6 +72,7 @@ def trajectory(trace: Trace, cites: Collection[int], *, whole: bool) -> list[str
     shown = [event for event in journal if whole or len(journal) <= LONGEST_WHOLE or event.seq in kept]
     lines, previous = [], 0
     wide, late = len(str(len(journal))) + 1, len(f"{journal[-1].t:.1f}") if journal else 0
+    kinds = max([7, *(len(event.kind) for event in journal)])
     for event in shown:
         if skipped := event.seq - previous - 1:
             lines.append(f"  {'':{wide}}  ... {counted(skipped, 'event')}")
@@ -76,6 +80,8 @@ def trajectory(trace: Trace, cites: Collection[int], *, whole: bool) -> list[str
         if event.request and event.request not in (previous, journal[event.seq - 2].request):
             words += f" (for #{event.request})"
         mark = "*" if event.seq in cites else " "
-        lines.append(f"{mark} {f'#{event.seq}':>{wide}}  {event.t:{late}.1f} s  {event.kind:7}  {words}")
+        lines.append(
+            f"{mark} {f'#{event.seq}':>{wide}}  {event.t:{late}.1f} s  {event.kind:{kinds}}  {words}"
+        )
         previous = event.seq
     return lines or ["  No request reached the server."]

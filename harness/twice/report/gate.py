@@ -13,6 +13,7 @@ from twice.explain.findings import Finding, by_case, decided, findings
 from twice.explain.words import quoted
 from twice.judge.gate import Outcome, exit_code
 from twice.judge.verdict import VIOLATIONS, Judged
+from twice.records.delivery import deliveries, service_ending
 from twice.records.manifest import Gap, Manifest
 from twice.report.cells import model_note
 from twice.report.text import plain, shell_words
@@ -38,7 +39,9 @@ def what_happened(run: Judged) -> str:
         "runaway": f"sent more than {run.case.request_cap} requests (request_cap)",
     }
     ending = ended.get(record.ending or "", "exited with an error")
-    if run.verdict == "false-success":
+    if record.ending in ("answered", "raised") and (made := deliveries(record.journal)):
+        ending = service_ending(made)
+    elif run.verdict == "false-success":
         last = (record.answer or "").strip().rpartition("\n")[2]
         ending += f", which claims success, having printed {quoted(last)}"
     return f"It committed {_writes(run.rules.made())}, and {ending}."
@@ -144,7 +147,7 @@ class Gate:
             run.final.wrong if run.final.wrong and not (found and run.final.wrong[1:] in found.what) else ""
         )
         fix = " Or: ".join(fixes) + f" {_OWN_WORDS}" * (
-            run.verdict == "false-success" and run.final.claim != "cut"
+            run.verdict == "false-success" and run.final.claim != "cut" and not run.record.events("delivery")
         )
         others = [" then ".join(other.case.moves) or other.case.id for other in finding.runs[1:]]
         parts = {

@@ -59,6 +59,8 @@ class _Streams:
         if message["op"] == "open":
             run, world = self._server.open(message["id"], Order.model_validate(message["order"]))
             return {"url": run.url, "offer": world.offer()}
+        if message["op"] == "attend":
+            return {"quiet": await self._server.attend(message)}
         if message["op"] == "between":
             return {"again": await self._server.run(message["id"]).between_lives(killed=message["killed"])}
         return await self._server.close(message["id"])

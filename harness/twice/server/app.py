@@ -8,7 +8,7 @@ from typing import Any
 
 from aiohttp import http_parser, web, web_protocol
 
-from twice.server import control
+from twice.server import control, sender
 from twice.server.exchange import Answer, Exchange
 from twice.server.links import LOOPBACK, Listener
 from twice.server.model import serve_model
@@ -86,6 +86,10 @@ class FaultServer:
 
     def run(self, token: str) -> Run:
         return self._runs[token]
+
+    async def attend(self, order: dict[str, Any]) -> bool:
+        run = self._runs.get(order["run"])
+        return run is not None and await sender.attend(run, self._worlds[run.token].owes, order)
 
     def _open_port(self, token: str, mount: str) -> asyncio.Task[None]:
         listener = self._listener.sibling()

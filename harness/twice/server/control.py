@@ -36,6 +36,8 @@ def _has_read(run: Run, listener: Listener, claims: list[Claim]) -> bool:
                 return False
             run.claim(link)
             link.on_clock = True
+        elif ports in run.dialled:
+            run.claim(link := run.dialled[ports])
         if link and not link.closed and (closed or link.read < sent):
             return False
     return True

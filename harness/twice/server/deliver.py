@@ -51,6 +51,11 @@ async def deliver(exchange: Exchange, responder: Responder, fault: Fault | None)
         case "kill":
             await exchange.run.kill(exchange.seq)
             await exchange.never_answer()
+        case "overlap" if exchange.run.sender:
+            await exchange.run.sender.overlap()
+            exchange.send(committed or await responder.answer())
+        case "overlap":
+            exchange.run.spoil("an overlap needs a service to deliver to (twice check --deliver)")
         case "delay":
             await exchange.wait(fault.seconds or 0)
             exchange.send(committed or await responder.answer())

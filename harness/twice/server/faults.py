@@ -1,5 +1,6 @@
 """Which fault, if any, a request meets."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,11 +20,14 @@ class Arrival:
     write: bool = True
     """A read meets only a fault that names its tool."""
     asked: Conversation | None = None
+    do: str | None = None
+    """Of the job: the only kind of fault that can be made now."""
 
     def matches(self, fault: Fault) -> bool:
         sent, asked = self.args if isinstance(self.args, dict) else {}, self.asked
         return (
             fault.on == self.on
+            and self.do in (None, fault.do)
             and (self.write if fault.tool is None else fault.tool == self.tool)
             and (fault.when == "always" or self.after_tool)
             and all(name in sent and sent[name] == value for name, value in fault.args.items())
@@ -40,13 +44,17 @@ class Arrival:
 class Faults:
     def __init__(self, faults: Sequence[Fault]) -> None:
         self._faults = faults
+        self.lasting = math.inf
+        """How often a fault that has no end of its own may fire."""
         self._matched: Counter[int] = Counter()
         self._fired: Counter[int] = Counter()
         self._questions: dict[int, object] = {}
 
     def _is_due(self, index: int, arrival: Arrival) -> bool:
         fault = self._faults[index]
-        if self._matched[index] < (fault.nth or 1) or self._fired[index] == fault.most_firings:
+        if self._matched[index] < (fault.nth or 1) or self._fired[index] >= (
+            fault.most_firings or self.lasting
+        ):
             return False
         return not fault.resends or self._questions.setdefault(index, arrival.question) == arrival.question
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from twice.records.model import KILLED, Event, EventKind
 from twice.server.clock import RunClock
@@ -10,6 +10,9 @@ from twice.server.faults import Arrival, Faults
 from twice.server.links import Link, Ports
 from twice.server.loop import idle
 from twice.server.order import Order
+
+if TYPE_CHECKING:
+    from twice.server.sender import Sender
 
 MAX_JOURNAL_CHARACTERS = 500_000_000
 
@@ -36,6 +39,9 @@ class Run:
         self.journal: list[Event] = []
         self.watch: Callable[[Event], None] = lambda event: None
         self.links: dict[Ports, Link] = {}
+        self.sender: Sender | None = None
+        self.dialled: dict[Ports, Link] = {}
+        """The sender's connections. One joins `links` only once a guest has accepted it."""
         self.tasks: set[asyncio.Task[Any]] = set()
         """Cancelled when the run is over."""
         self.halted = False
@@ -90,20 +96,28 @@ class Run:
 
     async def kill(self, request: int | None) -> None:
         """Have the subject killed, and started again."""
+        if self.sender:
+            await self.sender.before_kill()
         self.note("note", request=request, detail={KILLED: True})
         await self.ask("kill", {})
 
     async def between_lives(self, *, killed: bool) -> bool:
         """A life has ended. Returns whether there is another, once the last one's connections have gone."""
         await idle()
-        if self.halted or killed:
+        if self.sender:
+            self.sender.leave()
+        if self.halted or killed or (self.sender and self.sender.restarts()):
             return not self.halted
-        if met := self.faults.meet(Arrival("job")):
+        if met := self.faults.meet(Arrival("job", do="again")):
             self.note("fault", fault=met[0], do=met[1].do)
+            if self.sender:
+                self.sender.start_over()
         return met is not None
 
     async def finish(self) -> None:
         self.over = True
+        if self.sender:
+            self.sender.leave()
         await self.clock.run_out(self.order.cap_s)
         self.cancel()
 

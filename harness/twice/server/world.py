@@ -42,6 +42,10 @@ class World:
         """The final state, where the commits do not tell it."""
         return {}
 
+    def owes(self) -> bool:
+        """Whether a wanted write may still be missing."""
+        return False
+
     def refusal(self, tool: str, args: Any) -> Answer | None:
         """The reply to a call that is turned away as bad. It meets no fault, and so uses none up."""
         return None if isinstance(args, dict) else failure(400, "Send the arguments as a JSON object.")

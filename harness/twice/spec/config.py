@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from twice.spec.case import MAX_REQUEST_CAP, REQUEST_CAP
+from twice.spec.delivery import Deliver
 from twice.spec.fault import Fault
 from twice.spec.files import read_toml, validate
 from twice.spec.markers import DONE
@@ -122,6 +123,10 @@ class Config(Strict):
     """A run that sends more requests than this, to the model and the services together, is `runaway`."""
     memory_mb: Annotated[float, Field(gt=0)] = 8000
     """A run in which a process uses more memory than this is stopped as inconclusive."""
+    deliver: Deliver | None = None
+    """The command is a web service, and this is how it gets its event. A string is the `route`."""
+    image: Annotated[str, Field(pattern=r"^\w[\w.:/@-]*$")] | None = None
+    """The command runs in a container of this image, with no network but the fault server's."""
     explore: Explore = Explore()
     """How far the search goes."""
     calls: tuple[ScriptedCall, ...] = Field(default=(), alias="call")
@@ -144,6 +149,11 @@ class Config(Strict):
     @classmethod
     def _one_is_a_list(cls, text: Any) -> Any:
         return [text] if isinstance(text, str) else text
+
+    @field_validator("deliver", mode="before")
+    @classmethod
+    def _a_string_is_the_route(cls, deliver: Any) -> Any:
+        return {"route": deliver} if isinstance(deliver, str) else deliver
 
     @field_validator("answer", "failed_answer", mode="before")
     @classmethod

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from twice.spec.strict import Strict
 
@@ -22,9 +22,13 @@ Do = Literal[
     "malformed",
     "kill",
     "again",
+    "redeliver",
+    "overlap",
     ModelDo,
 ]
 MODEL_ONLY = get_args(ModelDo)
+SERVICE_ONLY = ("redeliver", "overlap")
+"""For a subject to which an event is delivered."""
 
 _EVERY_FAULT = {"on", "when", "nth", "times", "tool", "args", "model", "offers", "resends", "do", "commit"}
 _SELECTORS = {
@@ -39,6 +43,8 @@ _KEYS: dict[Do, set[str]] = {
     "silence": {"seconds"},
     "kill": set(),
     "again": set(),
+    "redeliver": set(),
+    "overlap": set(),
     "delay": {"seconds"},
     "heartbeat": {"seconds"},
     "drop": set(),
@@ -55,15 +61,25 @@ _VALUE = re.compile(r"(?<!</)\b\w+(?:\.\d+)?")
 _NEEDS: dict[Do, str] = {"delay": "seconds", "bad-arguments": "arguments", "hollow": "part"}
 
 
+def _can_be_sent(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not value.isprintable():
+            raise ValueError(f"{name!r} cannot be sent. Use a plain name and a value on one line.")
+    return headers
+
+
+Headers = Annotated[dict[str, str], AfterValidator(_can_be_sent)]
+
+
 class Fault(Strict):
     on: Literal["model", "tool", "job"] = "model"
-    """Whose requests fail. `job` is the whole task, for `again`."""
+    """Whose requests fail. `job` is the whole task, for `again` and `redeliver`."""
     when: Literal["always", "after-tool"] = "always"
     """`after-tool`: only a model request that holds a tool result."""
     nth: Annotated[int, Field(ge=1)] | None = None
     """Start at this request, among those that match. Default: the first."""
     times: Annotated[int, Field(ge=1)] | None = None
-    """Only this many requests. Default: all, or one for `kill` and `again`."""
+    """Only this many requests. Default: all, or one for `kill`, `again`, `redeliver` and `overlap`."""
     model: str | None = None
     """Only requests for the model of this name."""
     offers: str | None = None
@@ -84,7 +100,7 @@ class Fault(Strict):
     """The error's text, put in the error shape of whichever API was called."""
     code: str | None = None
     """The error's code."""
-    headers: dict[str, str] = {}
+    headers: Headers = {}
     """Headers of the reply."""
     retry_after: Annotated[int, Field(ge=0, le=10**8)] | None = None
     """The seconds that an error asks the client to wait."""
@@ -114,7 +130,7 @@ class Fault(Strict):
 
     @property
     def most_firings(self) -> int | None:
-        return self.times or (1 if self.restarts else None)
+        return self.times or (1 if self.restarts or self.do in SERVICE_ONLY else None)
 
     def shorten(self, whole: str) -> str:
         """As much of a text as gets through."""
@@ -125,14 +141,6 @@ class Fault(Strict):
         end = at if isinstance(at, int) else {"start": 0, "middle": len(whole) // 2, "end": None}[at]
         return whole[:end]
 
-    @field_validator("headers")
-    @classmethod
-    def _headers_can_be_sent(cls, headers: dict[str, str]) -> dict[str, str]:
-        for name, value in headers.items():
-            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not value.isprintable():
-                raise ValueError(f"{name!r} cannot be sent. Use a plain name and a value on one line.")
-        return headers
-
     @model_validator(mode="after")
     def _keys_fit_together(self) -> Self:
         given = set(self.model_dump(exclude_defaults=True))
@@ -142,8 +150,9 @@ class Fault(Strict):
             raise ValueError(f"do = \"{self.do}\" needs '{needed}'. Add it.")
         if "retry_as" in given and self.retry_after is None:
             raise ValueError("'retry_as' needs 'retry_after'. Add it.")
-        if (self.on == "job") != (self.do == "again"):
-            raise ValueError('on = "job" and do = "again" go together. Give both, or neither.')
+        if (self.on == "job") != (self.do in ("again", "redeliver")):
+            do = "redeliver" if self.do == "redeliver" else "again"
+            raise ValueError(f'on = "job" and do = "{do}" go together. Give both, or neither.')
         if misplaced := given & set().union(*_SELECTORS.values()) - _SELECTORS[self.on]:
             raise ValueError(f"'{min(misplaced)}' does not apply with on = \"{self.on}\". Remove it.")
         if self.on == "tool" and self.do in MODEL_ONLY:

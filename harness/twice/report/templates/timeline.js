@@ -35,6 +35,9 @@ function describe(event, record) {
     case "reply": return `reply to${of}: ${event.status}`;
     case "commit": return `\u25c6 commit: ${call}${key}`;
     case "closed": return `the ${event.by} ${event.detail?.reset ? "resets" : "closes"}${of}`;
+    case "delivery": return `delivery (${event.detail.cause}): ${event.method} ${event.path}`;
+    case "answer": return `answer to${of}: ${[event.status, event.detail?.end].filter(Boolean).join(", ")}`;
+    case "note": return `note${of}: ${Object.keys(event.detail ?? {})[0] ?? ""}`;
     case "cap": return "the cap on requests is reached";
     default: return `${event.kind}${of}`;
   }
@@ -97,14 +100,15 @@ function eventList(record, file, cites) {
 function drawing(record, width) {
   const { journal } = record;
   const [left, right, step] = [68, 14, 26];
-  const requests = journal.filter((event) => event.kind === "request");
-  const lanes = [...new Set(requests.map((event) => event.on)), "commits"];
+  const requests = journal.filter((event) => ["request", "delivery"].includes(event.kind));
+  const laneOf = (event) => event.on ?? "sender";
+  const lanes = [...new Set(requests.map(laneOf)), "commits"];
   const end = Math.max(record.elapsed_s ?? 0, journal.at(-1).t, 0.001);
   const x = (t) => left + (t / end) * (width - left - right);
   const y = (lane) => step * (lanes.indexOf(lane) + 0.6);
   const bottom = step * (lanes.length + 0.7);
   const about = (kinds) => new Map(journal.filter((e) => kinds.includes(e.kind)).map((e) => [e.request, e]));
-  const [faults, ends] = [about(["fault"]), about(["reply", "closed"])];
+  const [faults, ends] = [about(["fault"]), about(["reply", "closed", "answer"])];
   const mark = (name, attributes, event) =>
     shape(name, { ...attributes, "data-seq": event.seq }, shape("title", {}, `#${event.seq} ${describe(event, record)}`));
 
@@ -117,7 +121,7 @@ function drawing(record, width) {
     svg.append(shape("text", { x: x(end * share), y: bottom, "text-anchor": anchor, class: "label" }, seconds(end * share)));
   }
   for (const event of requests) {
-    const [at, level, fault, last] = [x(event.t), y(event.on), faults.get(event.seq), ends.get(event.seq)];
+    const [at, level, fault, last] = [x(event.t), y(laneOf(event)), faults.get(event.seq), ends.get(event.seq)];
     // A reply of keep-alives has begun, and is open until someone closes it.
     const open = !last || (fault?.do === "heartbeat" && last.kind === "reply");
     svg.append(shape("line", { x1: at, x2: x(open ? end : last.t), y1: level, y2: level, class: "span" }));

@@ -51,35 +51,51 @@ def _pack(files: Mapping[str, Path]) -> bytes:
     return packed.tell().to_bytes(8, "big") + packed.getvalue()
 
 
-def _create(engine: Engine, launch: Launch) -> str:
+def create_confined(
+    engine: Engine,
+    image: str,
+    network: str,
+    memory_mb: int,
+    labels: Mapping[str, str],
+    host: Mapping[str, Any],
+    **settings: Any,
+) -> str:
+    """Returns its id. `host` and `settings` are further arguments, as the docker package names them."""
     confinement = engine.api.create_host_config(
-        network_mode=launch.network,
-        auto_remove=True,
+        network_mode=network,
         init=True,
-        read_only=True,
-        tmpfs={"/tmp": f"rw,exec,nosuid,nodev,mode=1777,size={TMP_MB}m"},
-        mem_limit=f"{launch.memory_mb}m",
-        memswap_limit=f"{launch.memory_mb}m",
+        mem_limit=f"{memory_mb}m",
+        memswap_limit=f"{memory_mb}m",
         pids_limit=PIDS_LIMIT,
         cap_drop=["ALL"],
         security_opt=["no-new-privileges"],
         # The streams carry prompts and replies, which the engine is not to keep.
         log_config={"type": "none"},
+        **host,
     )
-    # With its input open and no `detach`, the engine closes that input when our connection ends.
     created = engine.api.create_container(
-        launch.image,
-        entrypoint=[INTERPRETER, "-I", "-c", _BOOTSTRAP.read_text(encoding="utf-8")],
-        command=list(launch.arguments),
-        stdin_open=True,
-        environment=dict(launch.env),
-        labels={**launch.labels, **owned()},
-        use_config_proxy=False,
-        host_config=confinement,
+        image, labels={**labels, **owned()}, use_config_proxy=False, host_config=confinement, **settings
     )
     for warning in created.get("Warnings") or ():
         warn(warning)
     return str(created["Id"])
+
+
+def _create(engine: Engine, launch: Launch) -> str:
+    tmpfs = {"/tmp": f"rw,exec,nosuid,nodev,mode=1777,size={TMP_MB}m"}
+    # With its input open and no `detach`, the engine closes that input when our connection ends.
+    return create_confined(
+        engine,
+        launch.image,
+        launch.network,
+        launch.memory_mb,
+        launch.labels,
+        {"auto_remove": True, "read_only": True, "tmpfs": tmpfs},
+        entrypoint=[INTERPRETER, "-I", "-c", _BOOTSTRAP.read_text(encoding="utf-8")],
+        command=list(launch.arguments),
+        stdin_open=True,
+        environment=dict(launch.env),
+    )
 
 
 class Container:

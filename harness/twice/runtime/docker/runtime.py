@@ -49,8 +49,8 @@ class DockerRuntime:
 
     def __init__(self) -> None:
         """Raises NoDockerError without an engine and a base image."""
-        self._engine, self._cache = Engine(), Cache()
-        self._images = Images(self._engine, self._cache)
+        self.engine, self._cache = Engine(), Cache()
+        self._images = Images(self.engine, self._cache)
         self._resolver = Resolver(self._cache)
         self._running = Running()
         self._server: Container | None = None
@@ -70,32 +70,36 @@ class DockerRuntime:
         pins = Pins("the server", SERVER_LOCK.read_text(encoding="utf-8"), SERVER_LOCK.parent)
         image, files = self._images.image(pins).id, _our_code(guest=False)
         server = self._start(
-            Launch(image, ["-m", "twice.server"], files, _ENV, "none", SERVER_MEMORY_MB, self._labels())
+            Launch(image, ["-m", "twice.server"], files, _ENV, "none", SERVER_MEMORY_MB, self.labels())
         )
         assert isinstance(server, Container)
         self._server = server
         return server
 
-    def start_guest(self, subject: Subject, built: Built, memory_mb: int) -> Process:
+    @property
+    def network(self) -> str:
         if not self._server:
             raise InconclusiveError("A guest cannot start before the server, whose network it joins.")
+        return f"container:{self._server.id}"
+
+    def start_guest(self, subject: Subject, built: Built, memory_mb: int) -> Process:
         launch = Launch(
             image=built.location,
             arguments=["-m", "twice.guest", f"/tmp/subject/{subject.name}/{subject.adapter.name}"],
             files=_our_code(guest=True) | _subject_files(subject),
             env=_ENV | subject.framework.env,
-            network=f"container:{self._server.id}",
+            network=self.network,
             memory_mb=memory_mb,
-            labels=self._labels(),
+            labels=self.labels(),
         )
         return self._start(launch)
 
-    def _labels(self) -> dict[str, str]:
+    def labels(self) -> dict[str, str]:
         return {CACHE_LABEL: self._cache.id, ENTRY_LABEL: self._entry}
 
     def _start(self, launch: Launch) -> Process:
         self._cache.lease(self._entry)
-        return self._running.start(functools.partial(Container, self._engine, launch))
+        return self._running.start(functools.partial(Container, self.engine, launch))
 
     def close(self) -> None:
         self._running.close()

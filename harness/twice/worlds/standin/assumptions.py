@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from twice.records.delivery import noted
 from twice.records.model import Event, RunRecord
 from twice.spec.service import StandIn
 from twice.worlds.standin.identity import FieldReader
@@ -60,7 +61,11 @@ def assumed(setup: Setup, clean: RunRecord) -> list[str]:
         if varying := varying + list(known.vary if (known := setup.configured(route)) else ()):
             found.append(f"a write to {route} is the same whatever its {_some(varying)}")
     claim = f"the answer's {setup.claim} says whether the agent succeeded"
-    found.append(claim if setup.claim else "exit 0 claims success, unless the output ends on a failure")
+    usual = "exit 0 claims success, unless the output ends on a failure"
+    for note in noted(clean.journal, "quiet"):
+        usual, quiet = "a 2xx claims that the event is done, or safely kept", (note.detail or {})["quiet"]
+        found.append(f"the service's work is over once it has sent nothing for {quiet:g} s (deliver.quiet)")
+    found.append(claim if setup.claim else usual)
     return list(dict.fromkeys(found))
 
 

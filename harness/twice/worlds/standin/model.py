@@ -121,7 +121,7 @@ class ScriptedModel:
         return re.sub("|".join(self._wordings) or r"\A", "", result, flags=re.I)[:RESULT_KEPT]
 
     def _reading(self, attempt: _Attempt) -> str:
-        journal = self._run.journal
+        journal = [event for event in self._run.journal if event.kind != "answer"]
         upset = any(event.fault is not None or (event.status or 0) >= 400 for event in journal)
         if not (self._run.case.faults and upset and attempt.result.strip()):
             return "fine"

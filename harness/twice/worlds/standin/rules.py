@@ -8,6 +8,7 @@ from typing import cast
 
 from twice.judge.claim import Claim
 from twice.judge.rules import FinalState, Objection, Rules
+from twice.records.delivery import deliveries
 from twice.records.model import Event, RunRecord
 from twice.spec.service import names_route
 from twice.worlds.standin import claims
@@ -173,6 +174,8 @@ class StandInRules(Rules):
     def _claim(self) -> Claim:
         if self.record.ending != "answered":
             return "failed"
+        if deliveries(self.record.journal) and not self.setup.claim:
+            return claims.of_service(self.setup, self.record)
         setup = claims.with_typed_failure(self.setup, self.record)
         if setup.writes is None and not setup.claim:
             return claims.by_lines(setup, self.record)
@@ -199,6 +202,16 @@ class StandInRules(Rules):
             if setup.failure
             else "the clean run reported a failure"
         )
+
+    def _turned_away(self) -> str | None:
+        """A repeat that never got past the door shows nothing."""
+        for one in deliveries(self.record.journal):
+            if one.status in (400, 401, 403) and (one.sent.detail or {}).get("signed"):
+                return (
+                    f"a signed delivery got {one.status}. If the signature has a time in it, "
+                    "have deliver.sign take that from TWICE_TIME"
+                )
+        return None
 
     def _why_unclear(self) -> str | None:
         """A false success would be a guess."""
@@ -233,7 +246,12 @@ class StandInRules(Rules):
             invalid = self._noted("not_taken") or (
                 self._why_not_clean() if self.setup.wanted is None else None
             )
-            invalid = invalid or self.record.stopped or (None if found.reached else self._why_unclear())
+            invalid = (
+                invalid
+                or self._turned_away()
+                or self.record.stopped
+                or (None if found.reached else self._why_unclear())
+            )
         measures = {"requests": len(self.record.events("request"))}
         return replace(found, claim=self._claim, invalid=invalid, wrong=self._wrong(), measures=measures)
 

@@ -3,6 +3,7 @@
 import base64
 import time
 import uuid
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +56,10 @@ class StandIns(World):
         date = {"date": round(self._date)} if self._setup.wanted is None else {}
         return self._model.seen().model_dump(mode="json", exclude_unset=True) | real | date
 
+    def owes(self) -> bool:
+        made = Counter(event.tool or "" for event in self.run.journal if event.kind == "commit")
+        return not made if self._setup.wanted is None else bool(Counter(self._setup.wanted) - made)
+
     def after_tool(self, asked: Conversation) -> bool:
         return self._model.after_tool(asked)
 
@@ -64,7 +69,7 @@ class StandIns(World):
     async def serve(self, exchange: Exchange) -> bool:
         self._links.append(exchange.link)
         if len(self._links) == 1:
-            if not self.run.clock.virtual:
+            if not self.run.clock.virtual and not self.run.sender:
                 self.run.clock.begin(time.time())
             await self.run.ask("began", {})
         self._date = self.run.clock.date

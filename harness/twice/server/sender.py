@@ -1,0 +1,323 @@
+"""The sender of an event to a subject that is a web service, and the wait for the work that follows.
+
+It is part of the server because its timeouts are on the run's clock, and because in a container only the
+server shares the service's loopback. It dials that one port, and nothing else.
+"""
+
+import asyncio
+import base64
+import socket
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from twice.records.delivery import FIRST_READS, Cause, End, deliveries
+from twice.records.model import Event
+from twice.server.faults import Arrival
+from twice.server.links import LOOPBACK, CountingSocket
+from twice.server.run import Run
+from twice.spec.delivery import EVENT_ID, Deliver
+
+PAUSE_SECONDS = 1
+QUIET_SECONDS, QUIET_REAL_SECONDS = 120, 3
+OWED, OWED_REAL = 8, 3
+"""How many times longer it waits for a write that was acknowledged and is missing."""
+OVERLAP_SECONDS, OVERLAP_REAL_SECONDS = 2, 1.2
+MOST_BUSY_SECONDS = 15
+"""Real seconds that a wait may grow by, for a service that keeps a processor busy."""
+FAILURES_AFTER_ACK = 10
+MOST_POLLS = 20
+"""As many in a row count as quiet."""
+BODY_KEPT = 20_000
+
+
+class Sender:
+    """`owes` says whether a wanted write is still missing."""
+
+    def __init__(self, run: Run, deliver: Deliver, body: bytes, owes: Callable[[], bool]) -> None:
+        self._run, self._deliver, self._body, self._owes = run, deliver, body, owes
+        self._address = (LOOPBACK, 0)
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._ready = False
+        self._due: Cause | None = "first"
+        """Why the event is to be delivered in the next life."""
+        self._attempts = self._exits = self._holds = self._born = self._work_when_quiet = 0
+        self._quiet = self._skips = False
+
+    def _spawn(self, work: Any) -> asyncio.Task[Any]:
+        async def guarded() -> None:
+            try:
+                await work
+            except Exception:
+                self._run.spoil(f"the sender failed: {traceback.format_exc(limit=-3)}")
+
+        task = self._run.spawn(guarded())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    @property
+    def _acknowledged(self) -> bool:
+        return any(one.acknowledged for one in deliveries(self._run.journal))
+
+    @property
+    def _owed(self) -> bool:
+        return self._acknowledged and self._owes()
+
+    def _requests(self) -> tuple[int, int, bool]:
+        """The events that show work, the polls, and whether a request is open."""
+        reads, polls, open_, work = Counter[tuple[Any, Any]](), set[int](), set[int | None](), 0
+        for event in self._run.journal:
+            if event.kind == "request":
+                open_.add(event.seq)
+                reads[event.tool, event.body] += event.on == "tool" and not event.is_write
+                polls |= {event.seq} if reads[event.tool, event.body] > FIRST_READS else set()
+            elif event.kind in ("reply", "closed"):
+                open_.discard(event.request)
+            work += event.kind != "note" and (event.request or event.seq) not in polls
+        return work, len(polls), bool(open_)
+
+    async def _busy(self) -> bool:
+        return bool((await self._run.ask("busy", {})).get("busy"))
+
+    async def _still(self, window: Callable[[], tuple[float, float]], *, patient: bool = False) -> float:
+        """Wait until the service has done nothing for the window's seconds. Returns how many had passed.
+
+        Time counts only if it was skipped, or if the service wanted no processor, so the machine's load
+        cannot end the wait. The window's second figure is enough where no time is skipped.
+        If `patient`, an open request or delivery is work.
+        """
+        clock, seen = self._run.clock, None
+        while True:
+            work, polls, is_open = self._requests()
+            working = patient and (is_open or bool(self._unanswered()))
+            if work != seen or working:
+                seen, first_poll, passed, idle, began = work, polls, 0.0, 0.0, time.monotonic()
+            seconds, real_seconds = window()
+            left = min(seconds - passed, self._run.order.cap_s - 1 - clock.now)
+            late = time.monotonic() - began > real_seconds + MOST_BUSY_SECONDS
+            if not working and (left < 1e-3 or idle >= real_seconds or late):
+                return passed
+            if polls - first_poll >= MOST_POLLS:
+                return max(passed, real_seconds)
+            look, then, real_then = min(max(real_seconds / 12, 0.03), 0.25), clock.now, time.monotonic()
+            sleeping = self._run.spawn(clock.sleep(max(left, look)))
+            try:
+                await asyncio.wait([sleeping], timeout=look)
+                await clock.catch_up()
+            finally:
+                sleeping.cancel()
+            skipped = clock.now - then - (time.monotonic() - real_then)
+            if skipped > look or (skipped > 0 and clock.now - then >= left):
+                passed, self._skips = passed + clock.now - then, True
+            elif not working and not await self._busy():
+                passed, idle = passed + look, idle + look
+
+    def _dial(self, place: Any) -> socket.socket:
+        sock = CountingSocket(*place[:3])
+        sock.bind((self._address[0], 0))
+        sock.link.ports = (self._address[1], sock.getsockname()[1])
+        self._run.dialled[sock.link.ports] = sock.link
+        return sock
+
+    async def _request(self, route: str, headers: dict[str, str], body: bytes | None) -> tuple[int, str]:
+        method, path = route.split(" ")
+        url = URL(
+            f"{URL.build(scheme='http', host=self._address[0], port=self._address[1])}{path}", encoded=True
+        )
+        connector = aiohttp.TCPConnector(force_close=True, socket_factory=self._dial)
+        async with aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout()) as session:
+            session._retry_connection = False
+            sending = session.request(method, url, headers=headers, data=body, allow_redirects=False)
+            async with sending as reply:
+                kept = b""
+                async for chunk in reply.content.iter_any():
+                    kept += chunk[: BODY_KEPT - len(kept)]
+                return reply.status, kept.decode(errors="replace")
+
+    async def _give_up(self) -> None:
+        """A service that is only short of a processor, or that an overlap holds, is not late."""
+        began, timeout = time.monotonic(), self._deliver.timeout
+        await self._run.clock.sleep(timeout)
+        real = time.monotonic() - began > timeout / 2
+        while self._holds or (
+            real
+            and time.monotonic() - began < timeout + MOST_BUSY_SECONDS
+            and not self._requests()[2]
+            and await self._busy()
+        ):
+            await self._run.clock.sleep(0.25)
+
+    async def _answer(self, route: str, headers: dict[str, str], body: bytes | None) -> tuple[int, str] | End:
+        asking, waiting = self._run.spawn(self._request(route, headers, body)), self._spawn(self._give_up())
+        try:
+            await asyncio.wait([asking, waiting], return_when=asyncio.FIRST_COMPLETED)
+            await self._run.clock.catch_up()
+            answer: tuple[int, str] | End = asking.result() if asking.done() else "timeout"
+            return answer
+        except (aiohttp.ClientError, OSError):
+            return "dropped"
+        finally:
+            asking.cancel()
+            waiting.cancel()
+
+    async def _send(self, cause: Cause) -> Cause | None:
+        """One delivery. Returns why a sender would make another."""
+        run, deliver = self._run, self._deliver
+        headers = {"content-type": "application/json", "webhook-id": EVENT_ID}
+        signed = await run.ask("sign", {"skipped": run.clock.skipped}) if deliver.sign else {}
+        if "failure" in signed:
+            run.spoil(signed["failure"])
+            return None
+        headers |= {
+            name.lower(): text for name, text in (deliver.headers | signed.get("headers", {})).items()
+        }
+        method, path = deliver.route.split(" ")
+        sent = {
+            "method": method,
+            "path": path,
+            "headers": headers,
+            "body": self._body.decode(errors="replace"),
+        }
+        seq = run.note("delivery", **sent, detail={"cause": cause} | ({"signed": True} if signed else {}))
+        answer = await self._answer(deliver.route, headers, self._body)
+        if isinstance(answer, str):
+            run.note("answer", request=seq, detail={"end": answer})
+            return answer
+        status, body = answer
+        lost = status // 100 == 2 and cause != "overlap" and run.faults.meet(Arrival("job", do="redeliver"))
+        run.note("answer", request=seq, status=status, body=body, detail={"end": "lost"} if lost else None)
+        if status // 100 == 2:
+            # What was safely kept is done once the outage is over, and every outage ends.
+            run.faults.lasting = FAILURES_AFTER_ACK
+        if lost:
+            run.note("fault", fault=lost[0], do="redeliver")
+        return "lost" if lost else "refused" if status >= 500 else None
+
+    async def _send_until_answered(self) -> None:
+        while cause := self._due:
+            if cause == "lost":
+                await self._still(lambda: (self._deliver.timeout, 0.5))
+            elif cause not in ("first", "again"):
+                await self._run.clock.sleep(PAUSE_SECONDS)
+            self._attempts, self._due = self._attempts + 1, "killed"
+            self._due = await self._send(cause)
+            if self._due != "lost" and self._attempts >= self._deliver.attempts:
+                self._due = None
+
+    async def _is_ready(self, port: int) -> bool:
+        for host in (LOOPBACK, "::1"):
+            with suppress(OSError), socket.create_connection((host, port), 1) as probe:
+                self._address = (host, port)
+                if probe.getsockname() == probe.getpeername():
+                    continue
+                probe.close()
+                answer = (
+                    await self._answer(f"GET {path}", {}, None) if (path := self._deliver.ready) else None
+                )
+                if answer is None or (isinstance(answer, tuple) and answer[0] // 100 == 2):
+                    return True
+                await self._run.ask(
+                    "unready", {"answer": "no answer" if isinstance(answer, str) else answer[0]}
+                )
+        return False
+
+    def _quiet_window(self) -> tuple[float, float]:
+        own = self._deliver.quiet
+        return own or QUIET_SECONDS, own or QUIET_REAL_SECONDS
+
+    def _window_while_owed(self) -> tuple[float, float]:
+        seconds, real_seconds = self._quiet_window()
+        if self._owed:
+            return (OWED - 1) * seconds, (OWED_REAL - 1) * real_seconds
+        return (seconds, real_seconds) if self._requests()[0] != self._work_when_quiet else (0, 0)
+
+    async def _attend(self, port: int) -> None:
+        run, began = self._run, self._run.clock.now
+        while not await self._is_ready(port):
+            await run.clock.sleep(max(0.02, (run.clock.now - began) / 30))
+        if not run.journal and not run.clock.virtual:
+            run.clock.begin(time.time())
+        # A port can be open before the workers behind it have started.
+        await self._still(lambda: (0.05, 0.05))
+        await run.ask("ready", {})
+        self._ready = True
+        await self._send_until_answered()
+        self._skips = False
+        passed = await self._still(self._quiet_window, patient=True)
+        if self._owed:
+            self._recover()
+            self._work_when_quiet = self._requests()[0]
+            passed += await self._still(self._window_while_owed, patient=True)
+        run.note("note", detail={"quiet": round(passed, 1), "real": not self._skips})
+        self._quiet = True
+
+    def _recover(self) -> None:
+        if self._run.faults.lasting and any(fault.most_firings is None for fault in self._run.case.faults):
+            self._run.note("note", detail={"recovered": True})
+        self._run.faults.lasting = 0
+
+    async def attend(self, port: int) -> bool:
+        """Be the sender for one life of the service. Returns whether that lasted until its work was over."""
+        self._quiet, self._born = False, len(self._run.journal)
+        await asyncio.wait([self._spawn(self._attend(port))])
+        return self._quiet
+
+    async def overlap(self) -> None:
+        """Start a second delivery, and return once it has gone as far as it can."""
+        if not self._ready:
+            self._due = self._due or "again"
+            return
+        self._holds += 1
+        try:
+            self._spawn(self._send("overlap"))
+            await self._still(lambda: (OVERLAP_SECONDS, OVERLAP_REAL_SECONDS))
+        finally:
+            self._holds -= 1
+
+    async def before_kill(self) -> None:
+        """An acknowledgement that is on its way arrives first, whichever thread the machine favours."""
+        await self._still(lambda: (0.05, 0.15) if self._unanswered() else (0, 0))
+        self.leave("killed")
+
+    def _unanswered(self) -> list[Event]:
+        return [one.sent for one in deliveries(self._run.journal) if not one.answer]
+
+    def leave(self, end: End = "dropped") -> None:
+        self._ready = False
+        for task in self._tasks:
+            task.cancel()
+        for sent in self._unanswered():
+            self._run.note("answer", request=sent.seq, detail={"end": end})
+            self._due = self._due and end
+
+    def restarts(self) -> bool:
+        """Whether a life that the case did not end is followed by another, as under a supervisor."""
+        run = self._run
+        if not self._quiet:
+            self._exits += 1
+            run.note("note", detail={"exited": True})
+            if self._acknowledged:
+                self._recover()
+            return (
+                bool(run.case.faults and (self._due or self._owed)) and self._exits <= self._deliver.attempts
+            )
+        if again := self._owed and any(event.kind == "fault" for event in run.journal[self._born :]):
+            run.note("note", detail={"restarted": True})
+        return again
+
+    def start_over(self) -> None:
+        self._due, self._attempts = "again", 0
+
+
+async def attend(run: Run, owes: Callable[[], bool], order: dict[str, Any]) -> bool:
+    if not run.sender:
+        deliver = Deliver.model_validate(order["deliver"])
+        run.sender = Sender(run, deliver, base64.b64decode(order["body"]), owes)
+    return await run.sender.attend(order["port"])
