@@ -29,11 +29,10 @@ async def resume(task: Task) -> str:
 
 
 async def approve(task: Task) -> str:
+    saved = await storage(task).list_checkpoints(workflow_name=NAME)
+    requests = (pair for checkpoint in saved for pair in checkpoint.pending_request_info_events.items())
+    responses = {name: event.data.to_function_approval_response(True) for name, event in requests}
     latest = await storage(task).get_latest(workflow_name=NAME)
-    waiting = latest.pending_request_info_events
-    responses = {id_: event.data.to_function_approval_response(True) for id_, event in waiting.items()}
-    if not responses:
-        return "Nothing waits for approval"
     return await ask(task, checkpoint_id=latest.checkpoint_id, responses=responses)
 
 

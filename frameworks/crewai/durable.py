@@ -1,24 +1,35 @@
 """CrewAI's `Crew` with checkpoints in JSON files."""
 
-import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import crewai
 from adapter import make_llm
-from crewai.tools import tool
+from crewai.tools import BaseTool
 
 from twice.guest import Task
 
 EVENTS = {"durable": ["*"], "durable-llm-events": ["llm_call_completed"]}
 
+functions: dict[str, Callable[..., str]] = {}
+
+
+class NamedTool(BaseTool):
+    """A class, since a tool made with `@tool` cannot be serialised, and no checkpoint is then written."""
+
+    def _run(self, **args: Any) -> str:
+        return functions[self.name](**args)
+
 
 def run(task: Task) -> str:
+    functions.update({tool.name: tool.function for tool in task.tools})
     agent = crewai.Agent(
         role="Assistant",
         goal="Do the task.",
         backstory=task.instructions,
         llm=make_llm(task),
-        tools=make_tools(task),
+        tools=[NamedTool(name=t.name, description=t.description, args_schema=t.schema) for t in task.tools],
     )
     work = crewai.Task(description=task.prompt, expected_output="A short answer.", agent=agent)
     saving = crewai.CheckpointConfig(location=str(folder(task)), on_events=EVENTS[task.profile])
@@ -26,9 +37,7 @@ def run(task: Task) -> str:
 
 
 def resume(task: Task) -> str:
-    # Without this, CrewAI refuses a checkpoint that names a function as a tool.
-    os.environ["CREWAI_DESERIALIZE_CALLBACKS"] = "1"
-    make_tools(task)
+    functions.update({tool.name: tool.function for tool in task.tools})
     saved = sorted(folder(task).rglob("*.json"), key=lambda path: path.stat().st_mtime_ns)
     if not saved:
         raise FileNotFoundError("No checkpoint was written.")
@@ -37,11 +46,3 @@ def resume(task: Task) -> str:
 
 def folder(task: Task) -> Path:
     return Path(task.scratch, "checkpoints")
-
-
-def make_tools(task: Task) -> list[crewai.tools.BaseTool]:
-    """A checkpoint names a tool's function by its module, so each is made a member of this one."""
-    for each in task.tools:
-        each.function.__module__ = __name__
-        globals()[each.name] = each.function
-    return [tool(each.function) for each in task.tools]

@@ -46,7 +46,8 @@ def call_id(context: RunContext[None]) -> str:
 
 
 def launch(task: Task) -> Callable[[str], Awaitable[str]]:
-    DBOS(config={"name": "shop", "system_database_url": f"sqlite:///{task.scratch}/dbos.db"})
+    database = f"sqlite:///{task.scratch}/dbos.db"
+    DBOS(config={"name": "shop", "system_database_url": database, "log_level": "WARNING"})
     functions: list[Any] = [tool.with_context(call_id) for tool in task.tools]
     if task.profile == "dbos-step":
         functions = [DBOS.step()(function) for function in functions]
