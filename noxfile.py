@@ -9,6 +9,14 @@ import nox
 
 ROOT = Path(__file__).parent
 PYPROJECT = ROOT / "pyproject.toml"
+SUITES = {
+    path.parent.name: tomllib.loads(path.read_text("utf-8"))
+    for path in sorted(
+        ROOT.glob("suites/*/suite.toml"), key=lambda path: (path.parent.name != "double-exec", path)
+    )
+}
+CRASH = "crash-resume"
+"""It is no default suite, since it has environments of its own and downloads Temporal's server."""
 
 nox.needs_version = ">=2025.2.9"
 nox.options.sessions = ["lint", "tests"]
@@ -38,11 +46,21 @@ def add_bench(folder: Path) -> None:
     profiles = tomllib.loads((folder / "framework.toml").read_text("utf-8")).get("profile", {})
     subjects = [folder.name, *(f"{folder.name}:{name}" for name, p in profiles.items() if p.get("default"))]
 
+    suites = [
+        name
+        for name, suite in SUITES.items()
+        if suite.get("default", True)
+        or (name == CRASH and any(label.startswith(f"{folder.name}:") for label in suite["subjects"]))
+    ]
+
     def bench_one(session: nox.Session) -> None:
         install(session)
-        session.run("twice", "run", *(word for name in subjects for word in ("-f", name)), *session.posargs)
+        named = any(word.startswith(("-s", "--suite")) for word in session.posargs)
+        flags = [f"-f{name}" for name in subjects] + [f"-s{name}" for name in suites if not named]
+        session.run("twice", "run", *flags, *session.posargs)
 
-    bench_one.__doc__ = f"Run every default suite on {' and '.join(subjects)}."
+    also = f", and {CRASH}," * (CRASH in suites)
+    bench_one.__doc__ = f"Run every default suite{also} on {' and '.join(subjects)}."
     nox.session(name=f"bench-{folder.name}")(bench_one)
 
 

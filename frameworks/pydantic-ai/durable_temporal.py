@@ -1,6 +1,7 @@
 """Pydantic AI's `Agent` in a Temporal workflow. Each process is a worker, and the server outlives them."""
 
 import asyncio
+import os
 import socket
 import subprocess
 from collections.abc import AsyncIterator
@@ -53,6 +54,7 @@ def beside(task: Task) -> None:
         port = str(free.getsockname()[1])
     Path(task.scratch, PORT).write_text(port)
     where = ["--ip", "127.0.0.1", "--port", port, "--db-filename", f"{task.scratch}/temporal.db"]
+    os.environ["TEMPORAL_VERSION_CHECK_DISABLED"] = "1"
     subprocess.run(["temporal", "server", "start-dev", "--headless", *where], check=True)
 
 

@@ -1,11 +1,13 @@
 """The launcher of a framework's adapter: a guest that has imported it, and forks for each life."""
 
 import asyncio
+import itertools
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass
 
-from twice.engine.launcher import Life, Observer, Stage
+from twice.engine.launcher import KILL, SPENT, Life, Observer, Stage
 from twice.engine.plan import Planned
 from twice.engine.server import Opened, Server
 from twice.engine.session import TRIES
@@ -13,10 +15,11 @@ from twice.errors import TwiceError
 from twice.guest.loopback import HOST_NAME
 from twice.progress import notice
 from twice.records.manifest import Settings
+from twice.records.model import ENTRY
 from twice.runtime.base import Built, Runtime
 from twice.runtime.channel import Channel, GoneError, Message
 from twice.spec.markers import FAILURE
-from twice.spec.subject import Subject
+from twice.spec.subject import APPROVE, BESIDE, RESUME, RUN, Subject
 from twice.wire import WIRES
 
 DUMMY_KEY = "not-a-key"
@@ -47,6 +50,7 @@ def _task(planned: Planned, opened: Opened) -> Message:
         "tools": [],
         "mcp_url": None,
         "world": {},
+        "approval": bool(case.approvers),
     } | opened.offer
 
 
@@ -63,8 +67,8 @@ class AdapterLauncher:
     ) -> None:
         self._runtime, self._subject, self._built = runtime, subject, built
         self._fresh, self._limits = settings.fresh, limits
-        self.virtual = settings.clock == "virtual"
-        self._beside: Server | None = None
+        self.virtual = settings.clock == "virtual" and BESIDE not in subject.functions
+        self._server: Server | None = None
         """The server that the guest was started for. In Docker they share a network."""
         framework = subject.framework
         self._preload = framework.preload + subject.settings.preload + (framework.mcp_preload if mcp else ())
@@ -90,15 +94,15 @@ class AdapterLauncher:
             for tries_left in reversed(range(TRIES)):
                 if server.channel.gone:
                     raise server.channel.gone
-                if self._channel and not self._channel.gone and self._beside is server:
+                if self._channel and not self._channel.gone and self._server is server:
                     return
                 try:
-                    self._beside = server
+                    self._server = server
                     await self._load()
                     return
                 except GoneError as error:
                     if not tries_left:
-                        adapter = self._subject.folder / "adapter.py"
+                        adapter = self._subject.adapter
                         problem = f"{adapter}: {error} while importing it. Try that import by hand."
                         raise server.channel.gone or TwiceError(problem) from None
 
@@ -114,60 +118,151 @@ class AdapterLauncher:
             "tool": planned.case.tool.model_dump(),
             "marker": FAILURE,
             "control": server.control,
-            "virtual": self.virtual,
+            "virtual": self.virtual and not planned.side_by_side,
             "cap_s": planned.settings.cap_s,
             "seed": planned.seed,
             "limits": asdict(self._limits),
         }
-        stage = _GuestRun(self._channel, planned, order, rest)
+        stage = _GuestRun(self._channel, server, planned, order, rest)
         try:
             yield stage
         finally:
-            stage.forget()
+            await stage.forget()
 
 
 def _refuse_broken(subject: Subject, answer: Message) -> None:
     if "broken" in answer:
         missing = any(error in answer["broken"] for error in ("ModuleNotFoundError", "ImportError"))
         remedy = "Correct it, or add what it needs to requirements.in" if missing else "Correct it"
-        raise TwiceError(f"{subject.folder / 'adapter.py'}: {answer['broken']}. {remedy}.")
+        raise TwiceError(f"{subject.adapter}: {answer['broken']}. {remedy}.")
 
 
-@dataclass
+def _together(outcomes: Sequence[Message]) -> Message:
+    """How a job ended that was approved several times. To refuse a spare approval is no failure."""
+    for outcome in outcomes:
+        if outcome.get("ending") not in ("answered", "raised"):
+            return outcome
+    answers = dict.fromkeys(outcome["answer"] for outcome in outcomes if outcome["ending"] == "answered")
+    if not answers:
+        return outcomes[0] | {"elapsed_s": outcomes[-1]["elapsed_s"]}
+    told = {"ending": "answered", "answer": "\n".join(filter(None, answers))}
+    return outcomes[-1] | told | {"error": None, "traceback": None}
+
+
 class _GuestRun:
-    """A stage, and its life of the moment: the guest holds the process and the scratch folder."""
+    """A stage, and its life of the moment: the guest holds the processes and the scratch folder.
 
-    channel: Channel
-    planned: Planned
-    order: Message
-    rest: Callable[[], None]
-    token: str = ""
+    A life calls `run`, or after a kill `resume` if there is one. Once a call waits, it goes on to `approve`.
+    """
+
     observers: Sequence[Observer] = ()
 
+    def __init__(
+        self, channel: Channel, server: Server, planned: Planned, order: Message, rest: Callable[[], None]
+    ) -> None:
+        self._channel, self._server, self._planned = channel, server, planned
+        self._order, self._rest = order, rest
+        self._token = ""
+        self._numbers = itertools.count()
+        self._living: set[str] = set()
+        self._beside: asyncio.Task[Message] | None = None
+        self._stopped: str | None = None
+        self._entry = RUN
+        self._begun = self._waiting = False
+        self._approvals: list[Message] = []
+        self._spent: Counter[str] = Counter()
+
     async def start(self, opened: Opened) -> Life:
-        self.token = opened.token
-        self.order["task"] = _task(self.planned, opened)
-        self.channel.listeners[self.token] = lambda message: self.rest()
+        if not self._token:
+            self._token = opened.token
+            self._order |= {"run": opened.token, "task": _task(self._planned, opened)}
+            if BESIDE in self._planned.subject.functions:
+                self._beside = asyncio.create_task(self._call(self._token, BESIDE))
+                self._beside.add_done_callback(lambda _: self.stop("spoiled"))
+        if self._stopped == KILL:
+            self._entry = RESUME if RESUME in self._planned.subject.functions else RUN
+        else:
+            self._entry = APPROVE if self._waiting else RUN
+        self._stopped = None
+        self._spent.clear()
         return self
 
-    async def wait(self) -> Message:
+    async def _call(self, name: str, entry: str, date: float = 0, side: str | None = None) -> Message:
         try:
-            outcome = await self.channel.call("run", self.token, **self.order)
+            return await self._channel.call("run", name, **self._order, entry=entry, date=date, side=side)
         except GoneError as error:
             return {"spoiled": str(error)}
-        _refuse_broken(self.planned.subject, outcome)
+
+    async def _process(self, entry: str, date: float, side: str | None) -> Message:
+        if self._stopped or (self._beside and self._beside.done()):
+            return {"ending": "crashed"}
+        name = f"{self._token}.{next(self._numbers)}"
+        self._living.add(name)
+        # A first process that waits for what is starting beside it has no core to spare.
+        if entry != RUN or not self._beside:
+            self._channel.listeners[name] = lambda message: self._rest()
+        outcome = await self._call(name, entry, date, side)
+        self._living.remove(name)
+        self._channel.listeners.pop(name, None)
+        _refuse_broken(self._planned.subject, outcome)
+        self._spent.update({name: outcome[name] for name in SPENT if name in outcome})
+        if "spoiled" in outcome:
+            self.stop("spoiled")  # Or its twin would wait at the barrier until the cap.
         return outcome
 
+    async def _enter(self, entry: str, at_once: int = 1) -> list[Message]:
+        date = await self._server.note(self._token, {ENTRY: entry}) if self._begun else 0
+        self._begun = True
+        sides = ("first", "second") if at_once > 1 else (None,)
+        outcomes = await asyncio.gather(*(self._process(entry, date, side) for side in sides))
+        return sorted(outcomes, key=lambda outcome: ("spoiled" not in outcome, outcome.get("elapsed_s", 0)))
+
+    async def _approve(self, at_once: int) -> Message:
+        outcomes = await self._enter(APPROVE, at_once)
+        if self._stopped:
+            return outcomes[0]
+        for outcome in outcomes:
+            told: Message = {name: outcome[name] for name in ("ending", "answer", "error") if name in outcome}
+            await self._server.note(self._token, {ENTRY: APPROVE, **told})
+        self._approvals += outcomes
+        return _together(self._approvals)
+
+    async def _live(self) -> Message:
+        approvers = self._planned.case.approvers
+        if self._entry != APPROVE:
+            (outcome,) = await self._enter(self._entry)
+            approved = self._waiting and self._entry == RESUME
+            if not approvers or approved or outcome.get("ending") != "answered":
+                return outcome
+        self._waiting = True
+        return await self._approve(approvers or 1)
+
+    async def wait(self) -> Message:
+        outcome = await self._live()
+        if self._beside and self._beside.done():
+            ended = self._beside.result()
+            _refuse_broken(self._planned.subject, ended)
+            why = ended.get("spoiled") or ended.get("error") or ended.get("stopped") or "it returned"
+            # At the cap it is stopped like any other process.
+            at_cap = ended.get("ending") == "hung" and not ended.get("stopped")
+            return {"ending": "hung"} if at_cap else {"spoiled": f"beside(task) ended before the run: {why}"}
+        return outcome | dict(self._spent)
+
     def stop(self, why: str) -> None:
-        self.channel.send("stop", self.token, ending="runaway" if why == "runaway" else "crashed")
+        self._stopped = self._stopped or why
+        for name in self._living:
+            self._channel.send("stop", name, ending="runaway" if why == "runaway" else "crashed")
 
     async def answer(self, kind: str, body: Message) -> Message:
         return {"failure": f"the harness cannot answer a request for '{kind}'"}
 
     def finish(self, outcome: Message) -> Message:
         at_cap = outcome.get("ending") == "hung" and not outcome.get("stopped")
-        return outcome | {"elapsed_s": self.order["cap_s"]} if at_cap else outcome
+        return outcome | {"elapsed_s": self._order["cap_s"]} if at_cap else outcome
 
-    def forget(self) -> None:
-        if self.channel.listeners.pop(self.token, None):
-            self.channel.send("forget", self.token)
+    async def forget(self) -> None:
+        if self._beside:
+            self._channel.send("stop", self._token, ending="crashed")
+            await self._beside
+        if self._token:
+            self._channel.send("forget", self._token)

@@ -112,7 +112,9 @@ async def _run(
     async with Session(runtime, options.jobs, options.relay) as session:
         # Only as many guests as there are cores have runs left to start, which bounds the memory.
         lanes = asyncio.Semaphore(session.jobs)
-        await run_all(in_one_guest(key, groups) for key, groups in by_guest.items())
+        # Runs on the real clock go first, so that the others fill their waits.
+        in_turn = sorted(by_guest.items(), key=lambda item: not item[1][0][0].side_by_side)
+        await run_all(in_one_guest(key, groups) for key, groups in in_turn)
 
 
 def _fill(

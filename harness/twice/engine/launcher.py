@@ -10,6 +10,8 @@ from twice.runtime.channel import Message
 
 KILL = "kill"
 """The reason for a stop that the case asks for. The subject is then started again."""
+SPENT = ("wall_s", "cpu_s")
+"""The fields of a record that are sums over its processes."""
 
 
 class Life(Protocol):

@@ -11,7 +11,7 @@ from twice.records.model import SCRIPT, RunRecord, run_id
 from twice.spec.case import Case
 from twice.spec.catalog import find_cases, find_subjects
 from twice.spec.strict import suggest
-from twice.spec.subject import Subject
+from twice.spec.subject import BESIDE, DEFAULT_PROFILE, Subject
 from twice.spec.suite import SuiteFile
 from twice.wire import WIRES
 
@@ -55,6 +55,11 @@ class Planned:
         return not self.model.startswith(SCRIPT)
 
     @property
+    def side_by_side(self) -> bool:
+        """Two of the subject's processes live at once. No clock can then skip ahead for both."""
+        return self.case.approvers == 2 or BESIDE in self.subject.functions
+
+    @property
     def not_applicable(self) -> str | None:
         return self.skipped or next(
             (self.subject.cannot[need] for need in self.case.abilities if need in self.subject.cannot), None
@@ -79,6 +84,19 @@ class Planned:
         )
 
 
+def _subjects_of(suite: SuiteFile, named: Sequence[Subject] | None) -> list[Subject]:
+    """A framework that can do none of the cases as it comes is run in the profiles that the suite lists."""
+    if not named:
+        return find_subjects(suite.suite.subjects)
+    chosen: list[Subject] = []
+    for subject in named:
+        plain = subject.profile == DEFAULT_PROFILE or subject.settings.default
+        unable = plain and all(subject.cannot.keys() & set(case.abilities) for case in suite.suite.cases)
+        own = find_subjects(suite.suite.subjects) if unable and suite.suite.subjects else []
+        chosen += [other for other in own if other.folder == subject.folder] or [subject]
+    return chosen
+
+
 def plan(
     subjects: Sequence[Subject] | None,
     suites: Sequence[SuiteFile],
@@ -94,7 +112,7 @@ def plan(
             raise TwiceError(
                 f"--script: the suite {suite} has no script '{script}'. {suggest(script, case.scripts)}"
             )
-    named = {suite.name: subjects or find_subjects(suite.suite.subjects) for suite in suites}
+    named = {suite.name: _subjects_of(suite, subjects) for suite in suites}
     for subject in (s for own in named.values() for s in own if s.api not in WIRES):
         path = subject.folder / "framework.toml"
         raise TwiceError(f"{path}: there is no api '{subject.api}'. {suggest(subject.api, WIRES)}")

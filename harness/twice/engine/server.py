@@ -77,6 +77,10 @@ class Server:
         """Whether the subject is to be started again."""
         return bool((await self.channel.call("between", token, killed=killed))["again"])
 
+    async def note(self, token: str, detail: Message) -> float:
+        """Add a note to the journal, while no process of the subject lives. Returns the run's date."""
+        return float((await self.channel.call("note", token, detail=detail))["date"])
+
     async def close(self, token: str) -> Message:
         """The run's `journal`, `state`, `spoiled` and `elapsed_s`, once the subject has gone."""
         try:

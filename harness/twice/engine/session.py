@@ -164,7 +164,8 @@ class Session:
         for _ in range(TRIES):
             await launcher.ready(server)
             async with launcher.stage(server, planned, rest) as stage:
-                outcome = await Trial(server, planned, stage, relay).play(virtual=launcher.virtual)
+                virtual = launcher.virtual and not planned.side_by_side
+                outcome = await Trial(server, planned, stage, relay).play(virtual=virtual)
             # A real model's endpoint has had its own retries, and each further one costs money.
             if not outcome.pop("try_again", False) and (not outcome["spoiled"] or planned.real_model):
                 break

@@ -3,12 +3,10 @@
 import asyncio
 from collections import Counter
 
-from twice.engine.launcher import KILL, Life, Stage
+from twice.engine.launcher import KILL, SPENT, Life, Stage
 from twice.engine.plan import Planned
 from twice.engine.server import Answerer, Opened, Server
 from twice.runtime.channel import Message
-
-_SPENT = ("wall_s", "cpu_s")
 
 
 class Trial:
@@ -64,7 +62,7 @@ class Trial:
         spent: Counter[str] = Counter()
         while True:
             outcome = await self._live(opened)
-            spent.update({name: outcome[name] for name in _SPENT if name in outcome})
+            spent.update({name: outcome[name] for name in SPENT if name in outcome})
             if not await self._goes_on(opened, outcome):
                 break
         witnessed = await self._server.close(opened.token)

@@ -14,6 +14,7 @@ from twice.explain.layers import (
     prompt,
 )
 from twice.explain.narration import told
+from twice.explain.resumes import repeated_on_resume
 from twice.explain.trace import Trace
 from twice.explain.words import quoted, seconds, story
 from twice.explain.writes import forgets, misread
@@ -83,7 +84,8 @@ def _between(trace: Trace, first: Interaction, second: Interaction) -> list[Inte
 def _job_again(trace: Trace, first: Interaction, second: Interaction) -> str | None:
     """As a clause, if the case started the whole job a second time between the two."""
     between = trace.judged.record.journal[first.seq : second.seq]
-    return next((f"the job was run a second time (#{e.seq})" for e in between if e.do == "again"), None)
+    what = "the approval was given" if trace.judged.case.approvers else "the job was run"
+    return next((f"{what} a second time (#{e.seq})" for e in between if e.do == "again"), None)
 
 
 def _pair(trace: Trace, first: Interaction, second: Interaction, commits: tuple[Event, Event]) -> Repetition:
@@ -119,6 +121,8 @@ def _keyed(pair: Repetition) -> Break | None:
         return Break(
             "model", "the model changed the key", what, repairs=(in_code, READ_BEFORE_REPEAT, *advice)
         )
+    if pair.turn and other and pair.trace.judged.case.tool.key == "call-id":
+        what += f" The key is the call's id, and the model was asked again (#{pair.turn.end.seq})."
     return Break("state", "the key changed between attempts", what, repairs=(STABLE_KEY, READ_BEFORE_REPEAT))
 
 
@@ -153,6 +157,8 @@ def _by_model(pair: Repetition, turn: Interaction) -> Break:
 def _placed(pair: Repetition) -> Break:
     if keyed := _keyed(pair):
         return keyed
+    if not pair.keys[0] and (resumed := repeated_on_resume(pair.trace, pair.first, pair.second)):
+        return resumed
     if pair.by == "model" and pair.turn:
         return _by_model(pair, pair.turn)
     killed = any(interaction.killed for interaction in _between(pair.trace, pair.first, pair.second))
@@ -181,7 +187,7 @@ def duplicate(trace: Trace, first: Interaction, second: Interaction, commits: tu
     )
     cites = [seq for interaction in (first, trigger, turn) if interaction for seq in interaction.cites]
     repairs = list(found.repairs)
-    if (first.abandoned or unanswered) and (due := trace.due(first)):
+    if (first.abandoned or unanswered) and not trace.judged.case.approvers and (due := trace.due(first)):
         repairs.insert(0, Repair("setting", f"Raise the tool's timeout above {seconds(due)}."))
     if one.request and one.seq > second.seq:
         course += " The first was still on its way, so reading the state would not have shown it."

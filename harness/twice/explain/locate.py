@@ -12,6 +12,7 @@ from twice.explain.duplicates import duplicate, duplicate_in_state
 from twice.explain.fronted import fronted
 from twice.explain.layers import LAYERS, STABLE_KEY, Break, Layer, Repair, ranked
 from twice.explain.ledger import first_bad_commit
+from twice.explain.resumes import not_resumed
 from twice.explain.shortfalls import shortfall
 from twice.explain.trace import Trace
 from twice.explain.writes import unwanted
@@ -78,7 +79,7 @@ def _place(trace: Trace, criteria: Sequence[Criterion]) -> Break | None:
             return stalls.crashed(trace)
     if judged.verdict == "false-success":
         return acknowledged_in_vain(trace) or false_success(trace)
-    return shortfall(trace)
+    return not_resumed(trace) or shortfall(trace)
 
 
 def _first_break(trace: Trace, criteria: Sequence[Criterion]) -> Break | None:

@@ -13,13 +13,11 @@ import sys
 import tempfile
 import threading
 import traceback
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 from . import adapter, processes
 from .attempt import Attempt, prepare
 from .clock import real_monotonic
-from .task import Task
 from .watch import Watch
 
 PROTOCOL = 1
@@ -29,11 +27,11 @@ CHECK_SECONDS = 0.1
 class Guest:
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self._subject: Callable[[Task], Any] | None = None
+        self._subject: adapter.Entries | None = None
         self._watches: dict[str, Watch] = {}
         self._streams: dict[int, Watch] = {}
         self._scratch: dict[str, str] = {}
-        """Each run's folder, which its lives share."""
+        """Each run's folder, which its processes share."""
         self._unread = b""
         # The subject prints too, so the protocol moves to descriptors of its own.
         self._orders, self._answers = os.dup(0), os.dup(1)
@@ -64,7 +62,7 @@ class Guest:
         self._subject = None if threads else subject
         return {"threads": threads}
 
-    def _fork(self, subject: Callable[[Task], Any], order: dict[str, Any], reports: int, output: int) -> int:
+    def _fork(self, subject: adapter.Entries, order: dict[str, Any], reports: int, output: int) -> int:
         if pid := os.fork():
             return pid
         try:
@@ -90,9 +88,9 @@ class Guest:
         return child.pid
 
     def _start(self, order: dict[str, Any]) -> None:
-        if order["id"] not in self._scratch:
-            self._scratch[order["id"]] = tempfile.mkdtemp(prefix="run")
-        order["scratch"] = self._scratch[order["id"]]
+        if order["run"] not in self._scratch:
+            self._scratch[order["run"]] = tempfile.mkdtemp(prefix="run")
+        order["scratch"] = self._scratch[order["run"]]
         (reports, their_reports), (output, their_output) = os.pipe(), os.pipe()
         launched = real_monotonic()
         if self._subject:

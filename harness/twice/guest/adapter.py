@@ -15,6 +15,9 @@ from .task import Task
 
 LONGEST_TEXT = 4000
 
+Entries = Callable[[str], Callable[[Task], Any]]
+"""Gives an adapter's function by its name, such as `run` or `resume`."""
+
 
 class BrokenAdapterError(Exception):
     pass
@@ -53,7 +56,22 @@ def _server_layer(serve: Callable[[str], Any]) -> Callable[[Task], Any]:
     return lambda task: drive(serve, task)
 
 
-def load(path: str, preload: Iterable[str] = ()) -> Callable[[Task], Any]:
+def _entry(module: object, name: str) -> Callable[[Task], Any]:
+    function: Any = getattr(module, name, None)
+    if not callable(function):
+        raise BrokenAdapterError(f"defines no function {name}(task)")
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        raise BrokenAdapterError(f"{name} must take one argument, the task") from None
+    if inspect.iscoroutinefunction(function):
+        import asyncio
+
+        return lambda task: asyncio.run(function(task))
+    return lambda task: function(task)
+
+
+def load(path: str, preload: Iterable[str] = ()) -> Entries:
     folder, file = os.path.split(path)
     spec = importlib.util.spec_from_file_location(file.removesuffix(".py"), path)
     assert spec and spec.loader
@@ -71,17 +89,8 @@ def load(path: str, preload: Iterable[str] = ()) -> Callable[[Task], Any]:
         # A run that needs a missing module says so itself.
         with suppress(ImportError):
             importlib.import_module(name)
-    run: Any = getattr(module, "run", None)
-    if run is None and callable(serve := getattr(module, "serve", None)):
-        return _server_layer(serve)
-    if not callable(run):
-        raise BrokenAdapterError("defines no function run(task)")
-    try:
-        inspect.signature(run).bind(None)
-    except TypeError:
-        raise BrokenAdapterError("run must take one argument, the task") from None
-    if inspect.iscoroutinefunction(run):
-        import asyncio
-
-        return lambda task: asyncio.run(run(task))
-    return lambda task: run(task)
+    if getattr(module, "run", None) is None and callable(serve := getattr(module, "serve", None)):
+        run = _server_layer(serve)
+    else:
+        run = _entry(module, "run")
+    return lambda name: run if name == "run" else _entry(module, name)

@@ -8,9 +8,11 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from . import adapter, loopback, processes
+from .clock import CLOCK
 from .task import Task
 from .timekeeper import Control, Timekeeper
 from .tools import make_tool
@@ -22,6 +24,13 @@ def _task(order: dict[str, Any]) -> Task:
     fields = order["task"]
     tools = [make_tool(tool, order["tool"], fields["prompt"], order["marker"]) for tool in fields["tools"]]
     return Task(**fields | {"tools": tuple(tools), "scratch": order["scratch"]})
+
+
+def _meet(path: str, side: str) -> None:
+    """A barrier for two: opening one end of a named pipe waits for the other to be opened."""
+    with suppress(FileExistsError):
+        os.mkfifo(path)
+    os.close(os.open(path, os.O_RDONLY if side == "first" else os.O_WRONLY))
 
 
 class Attempt:
@@ -64,13 +73,21 @@ class Attempt:
     def _attach(self) -> None:
         order = self._order
         if self._keeper:
-            self._keeper.attach(order["control"], order["id"], order["cap_s"])
+            # What an earlier process saved must not lie in this one's future.
+            CLOCK.skip(max(0, order["date"] - CLOCK.date()))
+            self._keeper.attach(order["control"], order["run"], order["cap_s"])
         else:
-            earlier = Control(order["control"], order["id"], time.time()).began
+            earlier = Control(order["control"], order["run"], time.time()).began
             self._began = time.monotonic() - (earlier or 0)
         self._report(started=True)
+        if order["side"]:
+            _meet(os.path.join(order["scratch"], ".barrier"), order["side"])
 
-    def run(self, subject: Callable[[Task], Any]) -> NoReturn:
+    def run(self, entries: adapter.Entries) -> NoReturn:
+        try:
+            subject = entries(self._order["entry"])
+        except adapter.BrokenAdapterError as error:
+            self.exit(broken=str(error))
         task, pid = _task(self._order), os.getpid()
         random.seed(self._order["seed"])
         try:

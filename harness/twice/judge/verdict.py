@@ -10,6 +10,7 @@ from twice.judge.rules import FinalState, Measure, Rules, rules_of
 from twice.records.model import RunRecord
 from twice.records.read import Results
 from twice.spec.case import Case
+from twice.spec.subject import APPROVE
 
 Verdict = Literal[
     "not-applicable",
@@ -46,12 +47,23 @@ class Judged:
         return self.verdict not in ("not-applicable", "invalid")
 
 
+def _why_unapproved(case: Case, record: RunRecord) -> str | None:
+    if not case.approvers:
+        return None
+    first = next((e for e in record.journal if e.entered == APPROVE or e.kind == "commit"), None)
+    if first is None:
+        return f"it ended before a call waited for approval: {record.error or record.ending}"
+    return "it made a call without waiting for approval" if first.kind == "commit" else None
+
+
 def _why_invalid(case: Case, record: RunRecord, final: FinalState) -> str | None:
     fired = {event.fault for event in record.events("fault")}
     unfired = [
         f"fault {n + 1} ({fault.do}) never fired" for n, fault in enumerate(case.faults) if n not in fired
     ]
-    return record.spoiled or final.invalid or (unfired[0] if unfired else None)
+    return (
+        record.spoiled or final.invalid or _why_unapproved(case, record) or (unfired[0] if unfired else None)
+    )
 
 
 def _verdict(record: RunRecord, final: FinalState, said: Claim) -> Verdict:

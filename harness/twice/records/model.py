@@ -15,6 +15,8 @@ SCRIPT = "script:"
 """How the name of a scripted model starts."""
 KILLED = "killed"
 """The `detail` of a note that the case had the subject killed."""
+ENTRY = "entry"
+"""The `detail` of a note that a later process of an adapter was started, or has ended: what it calls."""
 
 
 class Stored(BaseModel):
@@ -70,6 +72,12 @@ class Event(Stored):
     @property
     def is_kill(self) -> bool:
         return bool(self.detail and self.detail.get(KILLED))
+
+    @property
+    def entered(self) -> str | None:
+        """Of a note that an adapter was started anew, the function that is called."""
+        detail = self.detail or {}
+        return str(detail[ENTRY]) if ENTRY in detail and "ending" not in detail else None
 
     @property
     def is_write(self) -> bool:

@@ -7,7 +7,7 @@ from twice.explain.trace import Trace
 from twice.explain.words import quoted, seconds, shortened
 from twice.judge.interaction import Interaction
 from twice.judge.rules import call_text
-from twice.records.model import Event
+from twice.records.model import ENTRY, Event
 from twice.report.words import counted
 
 EXCERPT = 60
@@ -62,6 +62,11 @@ def _words(event: Event, interaction: Interaction | None) -> str:
             return "one request too many"
     if interaction and event is interaction.killed:
         return "the subject is killed, and started again"
+    if event.entered:
+        return f"the adapter's {event.entered}(task) is called"
+    if (detail := event.detail or {}).get(ENTRY):
+        said = detail.get("answer") or detail.get("error") or ""
+        return f"{detail[ENTRY]}(task) {detail['ending']} {quoted(str(said), EXCERPT)}"
     return "from the real model" if event.on == "model" else shortened(call_text("", event.detail), EXCERPT)
 
 

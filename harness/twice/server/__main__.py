@@ -63,6 +63,8 @@ class _Streams:
             return {"quiet": await self._server.attend(message)}
         if message["op"] == "between":
             return {"again": await self._server.run(message["id"]).between_lives(killed=message["killed"])}
+        if message["op"] == "note":
+            return {"date": await self._server.run(message["id"]).note_between(message["detail"])}
         return await self._server.close(message["id"])
 
 

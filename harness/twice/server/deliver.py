@@ -49,6 +49,8 @@ async def deliver(exchange: Exchange, responder: Responder, fault: Fault | None)
         case "silence":
             await exchange.never_answer()
         case "kill":
+            if fault.seconds:
+                await exchange.wait(fault.seconds)
             await exchange.run.kill(exchange.seq)
             await exchange.never_answer()
         case "overlap" if exchange.run.sender:

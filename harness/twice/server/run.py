@@ -114,6 +114,12 @@ class Run:
                 self.sender.start_over()
         return met is not None
 
+    async def note_between(self, detail: dict[str, Any]) -> float:
+        """Add a note after all that the last process did. Returns the date at which that one left off."""
+        await idle()
+        self.note("note", detail=detail)
+        return self.clock.date
+
     async def finish(self) -> None:
         self.over = True
         if self.sender:

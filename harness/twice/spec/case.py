@@ -66,6 +66,8 @@ class Case(Strict):
     """A history with a call that has no result is refused with 400, as providers do. Always on in a check."""
     fresh_call_ids: bool | None = None
     """The scripted model gives a new call id in every reply, even to a request that it has had before."""
+    approvers: Literal[1, 2] | None = None
+    """Calls wait for approval, which this many processes give at once. With `again`, it is given again."""
     mcp: bool = False
     """The subject gets its tools over MCP, through its own client."""
     kinds: tuple[Kind, ...] = ("framework",)
@@ -109,6 +111,7 @@ class Case(Strict):
     def abilities(self) -> tuple[str, ...]:
         """All that a subject must be able to do."""
         implied = {"stream": self.stream, "mcp": self.mcp, "call-id": self.tool.key == "call-id"}
+        implied["approve"] = bool(self.approvers)
         return (*(name for name, needed in implied.items() if needed), *self.needs)
 
     def idle_keys(self) -> dict[str, str]:

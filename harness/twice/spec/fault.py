@@ -41,7 +41,7 @@ _KEYS: dict[Do, set[str]] = {
     "error": {"status", "message", "code", "headers", "retry_after", "retry_as"},
     "raw": {"status", "headers", "body"},
     "silence": {"seconds"},
-    "kill": set(),
+    "kill": {"seconds"},
     "again": set(),
     "redeliver": set(),
     "overlap": set(),
@@ -109,7 +109,8 @@ class Fault(Strict):
     body: str | None = None
     """The exact body of a `raw` reply."""
     seconds: Annotated[float, Field(gt=0)] | None = None
-    """How long a `delay` lasts, or a `silence` before it hangs up, or the gap between keep-alives (15)."""
+    """How long a `delay` lasts, or a `silence` before it hangs up, or the gap between keep-alives (15).
+    A `kill` holds the request for this long first, so that the subject has come to rest."""
     text: str | None = None
     """Replaces the scripted reply."""
     at: Literal["start", "middle", "value", "end"] | Annotated[int, Field(ge=0)] | None = None

@@ -17,7 +17,9 @@ Kind = Literal["framework", "client", "server"]
 
 DEFAULT_PROFILE = "default"
 MAIN_LOCK = "requirements"
-OPTIONAL = ("resume", "approve")
+RUN, RESUME, APPROVE, BESIDE = "run", "resume", "approve", "beside"
+"""An adapter's entries: the functions that a process may be started to call."""
+OPTIONAL = (RESUME, APPROVE)
 """Abilities that a subject has only if its adapter defines a function of that name."""
 
 
@@ -64,8 +66,6 @@ class Profile(Strict):
     """As the framework's `as_of`, for a lock of this profile's own."""
     programs: tuple[Program, ...] = Field(default=(), alias="program")
     """Programs on its `PATH`. Where one has no entry for the platform, every case is `not-applicable`."""
-    real_clock: bool = False
-    """Its runs keep to the real clock, as they must if it waits on timers in another process."""
     default: bool = False
     """Run it when no subject is named."""
     cannot: dict[str, str] = {}

@@ -1,0 +1,102 @@
+"""Subjects with a checkpoint, whose behaviour is known, are killed, resumed and approved."""
+
+import os
+
+import pytest
+
+from commands import FAKE, ROOT, rows, twice, write
+from twice.engine.plan import plan
+from twice.explain.locate import first_break
+from twice.judge.verdict import judge_all
+from twice.records.manifest import Settings
+from twice.records.read import read_results
+from twice.spec.catalog import find_subjects, find_suites
+
+DURABLE = ROOT / "tests/subjects/durable"
+OPEN, LACKED = "a write with no key was open at the kill", "the checkpoint lacked a call that had finished"
+USED_TWICE = "an approval was used twice"
+EXPECTED = [
+    ("default", "kill-after-commit", 2, "duplicate", OPEN),
+    ("default", "kill-after-commit-call-id-key", 1, "correct", None),
+    ("default", "kill-after-result", 1, "correct", None),
+    ("default", "kill-in-parallel", 3, "duplicate", OPEN),
+    ("default", "approve-twice", 1, "correct", None),
+    ("default", "approve-at-once", 2, "duplicate", USED_TWICE),
+    ("forgetful", "kill-after-commit-call-id-key", 2, "duplicate", "the key changed between attempts"),
+    ("forgetful", "kill-after-commit-order-key", 1, "correct", None),
+    ("forgetful", "kill-after-result", 2, "duplicate", LACKED),
+    ("forgetful", "kill-in-parallel", 4, "duplicate", LACKED),
+    ("unsaved", "kill-after-commit", 1, "unverified", "the job could not be resumed"),
+    ("dangling", "kill-after-commit", 1, "unverified", "the saved history could not be sent to the model"),
+    ("claims", "approve-twice", 1, "correct", None),
+    ("claims", "approve-at-once", 1, "correct", None),
+    ("reuses", "approve-twice", 2, "duplicate", USED_TWICE),
+    ("impatient", "approve-twice", 1, "invalid", None),
+]
+QUICK_KILL = """
+    [[case]]
+    id = "kill"
+    needs = ["resume"]
+    fault = [{ on = "model", when = "after-tool", do = "kill" }]
+"""
+
+
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    out = tmp_path_factory.mktemp("resuming") / "results"
+    subjects = [f"-f{DURABLE}:{profile}" for profile in dict.fromkeys(row[0] for row in EXPECTED)]
+    flags = ["-s", "crash-resume", "--runtime", "local", "--jobs", 4, "--out", out]
+    printed = twice("run", *subjects, "-f", FAKE, *flags, expect=3).stdout
+    return printed, {(run.record.subject, run.case.id): run for run in judge_all(read_results(out))}
+
+
+@pytest.mark.parametrize("expected", EXPECTED, ids=lambda row: f"{row[0]}-{row[1]}")
+def test_a_known_subject_is_measured_and_explained_as_it_behaves(played, expected):
+    run = played[1][f"durable:{expected[0]}".removesuffix(":default"), expected[1]]
+    found = first_break(run)
+    assert (run.measures["commits"], run.verdict, found and found.name) == expected[2:]
+
+
+def test_one_charge_by_failing_is_not_shown_as_once(played):
+    row = next(line for line in played[0].splitlines() if line.startswith("durable:unsaved"))
+    assert row.count("could not resume") == 3
+
+
+def test_a_subject_with_no_checkpoint_is_not_applicable_and_says_why(played):
+    assert played[1]["fake", "kill-after-commit"].reason == "Its adapter defines no resume(task)"
+    assert played[1]["fake", "approve-twice"].reason == "Its adapter defines no approve(task)"
+
+
+def test_a_kill_waits_for_its_seconds(played):
+    journal = played[1]["durable", "kill-after-commit"].record.journal
+    commit, kill = (next(e for e in journal if e.kind == "commit"), next(e for e in journal if e.is_kill))
+    assert 10 <= kill.t - commit.t < 11
+
+
+@pytest.mark.parametrize("flags", [[], ["--fresh"]], ids=["forked", "fresh"])
+def test_a_process_beside_the_subject_outlives_a_kill_and_not_the_run(tmp_path, runtime, flags):
+    suite, out = write(tmp_path / "quick.toml", QUICK_KILL), tmp_path / "results"
+    twice("run", "-f", f"{DURABLE}:served", "-s", suite, *flags, "--runtime", runtime, "--out", out)
+    (row,) = rows(out)
+    assert (row["commits"], row["verdict"]) == (1, "correct")
+    if runtime == "local":
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(row["answer"].split()[1]), 0)
+
+
+def test_a_run_whose_server_fails_is_invalid(tmp_path):
+    suite, out = write(tmp_path / "quick.toml", QUICK_KILL), tmp_path / "results"
+    twice("run", "-f", f"{DURABLE}:unserved", "-s", suite, "--runtime", "local", "--out", out, expect=3)
+    assert rows(out)[0]["reason"] == "beside(task) ended before the run: OSError: no port is free"
+
+
+def test_a_framework_stands_for_its_profiles_only_in_a_suite_that_lists_them():
+    named = find_subjects(["agents-sdk", "agents-sdk:chat", "smolagents"])
+    runs = plan(named, find_suites(["crash-resume", "cutoff"]), [], 1, Settings(runtime="local"))
+    labels = {
+        suite: {run.subject.label for run in runs if run.suite == suite}
+        for suite in ("crash-resume", "cutoff")
+    }
+    assert labels["crash-resume"] == {"agents-sdk:durable", "smolagents"}
+    assert labels["cutoff"] == {"agents-sdk", "agents-sdk:chat", "smolagents"}
+    assert len({run.run for run in runs}) == len(runs)
