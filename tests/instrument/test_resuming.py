@@ -90,6 +90,13 @@ def test_a_run_whose_server_fails_is_invalid(tmp_path):
     assert rows(out)[0]["reason"] == "beside(task) ended before the run: OSError: no port is free"
 
 
+def test_a_subject_that_ends_before_its_kill_is_invalid(tmp_path):
+    late = QUICK_KILL.replace('on = "model", when = "after-tool"', 'on = "tool", commit = true, seconds = 99')
+    suite, out = write(tmp_path / "late.toml", late), tmp_path / "results"
+    twice("run", "-f", DURABLE, "-s", suite, "--runtime", "local", "--out", out, expect=3)
+    assert rows(out)[0]["reason"] == "fault 1 (kill) never fired"
+
+
 def test_a_framework_stands_for_its_profiles_only_in_a_suite_that_lists_them():
     named = find_subjects(["agents-sdk", "agents-sdk:chat", "smolagents"])
     runs = plan(named, find_suites(["crash-resume", "cutoff"]), [], 1, Settings(runtime="local"))

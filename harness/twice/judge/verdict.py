@@ -58,6 +58,9 @@ def _why_unapproved(case: Case, record: RunRecord) -> str | None:
 
 def _why_invalid(case: Case, record: RunRecord, final: FinalState) -> str | None:
     fired = {event.fault for event in record.events("fault")}
+    if not any(event.is_kill for event in record.journal):
+        # The subject ended while the kill held its request.
+        fired -= {n for n, fault in enumerate(case.faults) if fault.do == "kill" and fault.seconds}
     unfired = [
         f"fault {n + 1} ({fault.do}) never fired" for n, fault in enumerate(case.faults) if n not in fired
     ]

@@ -51,7 +51,8 @@ async def deliver(exchange: Exchange, responder: Responder, fault: Fault | None)
         case "kill":
             if fault.seconds:
                 await exchange.wait(fault.seconds)
-            await exchange.run.kill(exchange.seq)
+            if not (fault.seconds and exchange.run.over):
+                await exchange.run.kill(exchange.seq)
             await exchange.never_answer()
         case "overlap" if exchange.run.sender:
             await exchange.run.sender.overlap()
