@@ -1,12 +1,13 @@
-"""LangGraph's prebuilt ReAct agent with a SQLite checkpointer."""
+"""LangChain's `create_agent`, which builds a graph, with a SQLite checkpointer."""
 
 import os
 from collections.abc import Callable
 from typing import Any
 
 from adapter import make_model
+from langchain.agents import create_agent
+from langchain.tools import ToolRuntime
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.prebuilt import ToolRuntime, create_react_agent
 from langgraph.types import Command, interrupt
 
 from twice.guest import Task, Tool
@@ -30,7 +31,7 @@ def approve(task: Task) -> str:
 def invoke(task: Task, given: Any) -> str:
     tools = [make_tool(task, tool) for tool in task.tools]
     with SqliteSaver.from_conn_string(os.path.join(task.scratch, "checkpoints.db")) as saver:
-        agent = create_react_agent(make_model(task), tools, prompt=task.instructions, checkpointer=saver)
+        agent = create_agent(make_model(task), tools, system_prompt=task.instructions, checkpointer=saver)
         state = agent.invoke(given, THREAD, durability=DURABILITY.get(task.profile))
     return "Waiting for approval" if "__interrupt__" in state else str(state["messages"][-1].text)
 
