@@ -22,6 +22,7 @@ def check(
     cwd: PathLike | None = None,
     env: Mapping[str, str] | None = None,
     config: PathLike | Mapping[str, Any] | None = None,
+    baseline: PathLike | None = None,
     allow_hosts: Sequence[str] = (),
     out: PathLike | None = None,
     depth: int | None = None,
@@ -68,6 +69,7 @@ def check(
         cases=own,
         deliver=deliver,
         image=image,
+        baseline=None if baseline is None else Path(baseline),
         explore={"depth": depth, "all_tools": all_tools or None, "strict": strict or None},
     )
     scope = search.Scope(tuple(words("cases", ids)), max_runs, shard, fresh, seed)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,9 @@ from typing import Any
 from twice.checker.environment import MODEL_KEYS, MODEL_URLS, Secrets
 from twice.checker.guard import allowed_host, host_of, is_local
 from twice.errors import TwiceError
+from twice.judge.baseline import Baseline
 from twice.progress import notice
-from twice.records.manifest import SubjectEntry
+from twice.records.manifest import Known, SubjectEntry
 from twice.records.redact import Redactor
 from twice.spec.config import FILE, CheckCase, Config, Explore, Service, load_config
 from twice.spec.delivery import EVENT_ID, MOST_EVENT_BYTES, Deliver
@@ -49,6 +50,8 @@ class Agent:
     source: Path = FILE
     cwd: Path = Path()
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    known: tuple[Known, ...] = ()
+    """The failures that its baseline accepts."""
 
     @cached_property
     def own_cases(self) -> dict[str, CheckCase]:
@@ -152,6 +155,15 @@ def _with_place(config: Config, deliver: str | Mapping[str, Any] | None, image: 
     return config
 
 
+def _known(path: Path) -> tuple[Known, ...]:
+    advice = "Write one with `twice baseline DIR`, from the results of a check."
+    if not path.exists():
+        raise TwiceError(f"{path}: there is no such baseline. {advice}")
+    if SUBJECT.label not in (baseline := Baseline.read(path)).subjects:
+        raise TwiceError(f"{path}: is not the baseline of an agent. {advice}")
+    return baseline.known
+
+
 def describe_agent(
     command: Sequence[str],
     services: Sequence[str],
@@ -165,6 +177,7 @@ def describe_agent(
     explore: Mapping[str, Any] | None = None,
     deliver: str | Mapping[str, Any] | None = None,
     image: str | None = None,
+    baseline: Path | None = None,
 ) -> Agent:
     """With no `config`, it reads `twice.toml` if that is in `cwd`. `cases` and `explore` are laid over it."""
     if os.name != "posix":
@@ -201,6 +214,8 @@ def describe_agent(
     variables = dict(os.environ if env is None else env)
     agent = Agent(tuple(command), settings, allowed, clock == "virtual", options, source, cwd, variables)
     agent.event  # noqa: B018 (a missing file is told before any run)
+    if baseline or settings.baseline:
+        agent = replace(agent, known=_known(baseline or source.parent / str(settings.baseline).strip()))
     for variable, url in agent.passed.items():
         if not is_local(host := host_of(url)) and host not in allowed:
             raise TwiceError(

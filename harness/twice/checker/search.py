@@ -26,7 +26,7 @@ from twice.engine.plan import Planned
 from twice.engine.session import Session
 from twice.errors import TwiceError
 from twice.explain.findings import findings
-from twice.judge.gate import outcome
+from twice.explain.locate import fails
 from twice.judge.verdict import VIOLATIONS, Judged, judge
 from twice.progress import counting, notice
 from twice.records.manifest import Manifest, Search, Settings
@@ -96,10 +96,7 @@ class _Search:
             last = fitted.steps[-1]
             self._coverage.miss(last.move.name, f"at {{places}}, {run.reason}.", last.site.words)
         # A finding's second run is kept even if it held, since that takes the finding back.
-        if (
-            record.rep > 1
-            or outcome(self._store.manifest.suites[cases.SUITE].definition, run).result == "fail"
-        ):
+        if record.rep > 1 or fails(self._store.manifest, run):
             self._failed.append(run)
         return run
 
@@ -171,7 +168,11 @@ class _Search:
         if name in MOVES:
             ours = [step for step in steps(found, baseline.longest_wait) if step.move.name == name]
             if not ours:
-                raise TwiceError(f"-c: the clean run has no request at which '{name}' can be made.")
+                why = f"the clean run has no request at which '{name}' can be made."
+                # With the clean case named too, there is still something to report.
+                if cases.CLEAN not in self._scope.named:
+                    raise TwiceError(f"-c: {why}")
+                self._coverage.miss(name, why)
             return [baseline.explored([step]) for step in ours]
         for part in name.split("_"):
             if before:
@@ -400,6 +401,7 @@ def check(agent: Agent, scope: Scope, out: Path | None, jobs: int | None = None)
         agent.entry().model_dump(),
         agent.config.model_dump(mode="json"),
         repr(replace(scope, shard=(1, 1))),
+        repr(agent.known),
     ]
     search = Search(
         asked=hashlib.sha256(json.dumps(asked).encode()).hexdigest(),
@@ -407,6 +409,7 @@ def check(agent: Agent, scope: Scope, out: Path | None, jobs: int | None = None)
         strict=explore.strict,
         shards=(shard,),
         of=shards,
+        known=agent.known,
     )
     stopped = folder.stopped_check(agent, out, search)
     return _in_session(agent, scope, jobs, lambda one: one.check(out, search, stopped))

@@ -26,5 +26,6 @@ def command(
         # Any other file is refused, and not written over.
         Baseline.read(out)
     out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(baseline_csv(runs, "suite", cap_s=f"{results.manifest.settings.cap_s:.12g}").encode())
+    check, cap_s = results.manifest if results.manifest.is_check else None, results.manifest.settings.cap_s
+    out.write_bytes(baseline_csv(runs, "suite", check=check, cap_s=f"{cap_s:.12g}").encode())
     notice(f"The baseline is in {out}")

@@ -77,6 +77,9 @@ def command(
     config: Annotated[
         Path | None, Option(metavar="FILE", help="Default: twice.toml, if it is there.")
     ] = None,
+    baseline: Annotated[
+        Path | None, Option(metavar="FILE", help="Accept the findings in this file from `twice baseline`.")
+    ] = None,
     out: options.Out = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     summary: Annotated[Path | None, Option(metavar="FILE", help="Also write the tables in Markdown.")] = None,
@@ -102,6 +105,7 @@ def command(
         deliver=deliver,
         image=image,
         config=config,
+        baseline=baseline,
         out=out,
         depth=depth,
         all_tools=all_tools,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from twice.errors import InconclusiveError
 from twice.progress import notice
 
 
@@ -27,4 +28,7 @@ def command(
     if results.manifest.search and results.manifest.search.of > 1:
         gate = Gate(results.manifest, runs)
         print(gate.text())
+        # Alone, a shard answers for its own part. Here it would stand for the whole.
+        if not gate.exit_code and len(results.manifest.search.shards) == 1:
+            raise InconclusiveError(f"Only 1 of {results.manifest.search.of} shards was merged.")
         raise Exit(gate.exit_code)

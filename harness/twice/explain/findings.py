@@ -39,7 +39,7 @@ def by_case(runs: Iterable[Judged]) -> list[list[Judged]]:
 def decided(manifest: Manifest, reps: Sequence[Judged]) -> tuple[Judged, Outcome]:
     """The outcome of a case of a check, and the run that decides it."""
     suite = manifest.suites[reps[0].record.suite].definition
-    outcomes = [(run, outcome(suite, run)) for run in reps]
+    outcomes = [(run, outcome(suite, run, manifest.known)) for run in reps]
     failing = [pair for pair in outcomes if pair[1].result == "fail"]
     warm = manifest.search and manifest.search.warm and reps[0].case.faults
     if warm and len(reps) > 1 and [run.record.rep for run, _ in failing] == [1]:

@@ -44,7 +44,8 @@ def fails(manifest: Manifest, judged: Judged) -> bool:
     """It is a violation, or it fails the `twice check` that made it."""
     if manifest.subjects[judged.record.subject].command is None:
         return judged.verdict in VIOLATIONS
-    return gate.outcome(manifest.suites[judged.record.suite].definition, judged).result == "fail"
+    suite = manifest.suites[judged.record.suite].definition
+    return gate.outcome(suite, judged, manifest.known).result == "fail"
 
 
 def _bad_write(trace: Trace, commit: Event, earlier: Event | None) -> Break:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from twice.errors import TwiceError
 from twice.judge.rules import Measure
 from twice.judge.verdict import VIOLATIONS, Verdict
-from twice.records.manifest import Manifest, Settings
+from twice.records.manifest import Known, Manifest, Settings
 from twice.records.model import SCRIPT
 from twice.spec.catalog import suite_paths
 from twice.spec.files import read_text, validate
@@ -57,6 +57,10 @@ class _Row(BaseModel):
     cap_s: float = Field(default=Settings.model_fields["cap_s"].default, gt=0)
     ending: str | None = None
     verdict: Verdict
+    accepted: bool = False
+    write: str | None = None
+    made: int = 0
+    wanted: int = 0
 
 
 def _rows(path: Path, **given: str) -> Iterator[_Row]:
@@ -99,6 +103,13 @@ class Baseline:
         return list(dict.fromkeys(row.subject for row in self.rows))
 
     @property
+    def known(self) -> tuple[Known, ...]:
+        """The failures of a check that it accepts."""
+        return tuple(
+            Known(**row.model_dump(include={*Known.model_fields})) for row in self.rows if row.accepted
+        )
+
+    @property
     def cap_s(self) -> float:
         return min((row.cap_s for row in self.rows), default=_Row.model_fields["cap_s"].default)
 
@@ -107,7 +118,7 @@ class Baseline:
         cells: dict[Key, list[Measures]] = {}
         for row in self.rows:
             outcome = row.model_dump(
-                exclude={"subject", "suite", "case", "model", "cap_s"}, exclude_none=True
+                include={"ending", "verdict", *(row.model_extra or ())}, exclude_none=True
             )
             cells.setdefault((row.subject, row.suite, row.case), []).append(outcome)
         return cells

@@ -94,6 +94,23 @@ class Gap(Stored):
     """It does not count under `--strict`."""
 
 
+class Known(Stored):
+    """A failure that a baseline accepts. One with several wrong writes has an entry for each."""
+
+    case: str
+    """The case's id."""
+    verdict: str
+    """Its verdict."""
+    ending: str | None = None
+    """Its ending."""
+    write: str | None = None
+    """A write that was made more often, or less often, than was wanted."""
+    made: int = 0
+    """How often it was made."""
+    wanted: int = 0
+    """How often it was wanted."""
+
+
 class Search(Stored):
     """How a check was made, and what its runs do not tell."""
 
@@ -119,6 +136,8 @@ class Search(Stored):
     """What it did not cover."""
     doubt: str | None = None
     """Why the clean runs give nothing to check against."""
+    known: tuple[Known, ...] = ()
+    """The failures that its baseline accepts."""
 
 
 class Manifest(Stored):
@@ -151,6 +170,10 @@ class Manifest(Stored):
     def stopped(self) -> bool:
         """It is a check that did not come to its end, so even its plan may not be whole."""
         return self.search is not None and not self.search.finished
+
+    @property
+    def known(self) -> tuple[Known, ...]:
+        return self.search.known if self.search else ()
 
     @property
     def cases(self) -> dict[tuple[str, str], Case]:

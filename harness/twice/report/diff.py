@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from twice.judge import gate
 from twice.judge.diff import (
     NOTABLE_SECONDS,
     NOTABLE_SHARE,
@@ -16,7 +17,7 @@ from twice.judge.diff import (
 )
 from twice.judge.rules import Measure
 from twice.judge.verdict import Judged
-from twice.records.manifest import Settings, SubjectEntry
+from twice.records.manifest import Manifest, Settings, SubjectEntry
 from twice.records.read import Results
 from twice.report.cells import heading, model_note, spread
 from twice.report.text import Cell, Table, csv_text
@@ -207,10 +208,36 @@ def diff_rows(found: Diff) -> list[dict[str, Measure]]:
     return rows
 
 
-def baseline_csv(runs: Iterable[Judged], *fields: str, **shared: str) -> str:
-    """A line for each outcome of a cell. Sorted, so that only the lines of changed cells change."""
-    cell = ("subject", *fields, "model", "case")
-    rows = [{name: getattr(run.record, name) for name in cell} | outcome(run) | shared for run in runs]
-    counts = dict.fromkeys(name for row in rows for name in row if name not in (*cell, *WORDS, *shared))
-    header = [*cell, *counts, *WORDS, *shared]
+def _accepted(run: Judged, check: Manifest | None) -> list[dict[str, Measure]]:
+    """The further fields of each of a run's lines."""
+    if (
+        check
+        and run.case.faults
+        and gate.outcome(check.suites[run.record.suite].definition, run).result == "fail"
+    ):
+        fields = ("write", "made", "wanted")
+        return [
+            {"accepted": True} | {f: getattr(one, f) for f in fields if one.write}
+            for one in gate.as_known(run)
+        ]
+    return [{}]
+
+
+def baseline_csv(runs: Iterable[Judged], *fields: str, check: Manifest | None = None, **shared: str) -> str:
+    """A line for each outcome of a cell. Sorted, so that only the lines of changed cells change.
+
+    The failures of a `check` are marked as accepted, with a line for each wrong write.
+    """
+    cell, last = ("subject", *fields, "model", "case"), [*WORDS, *shared]
+    last += ["accepted", "write", "made", "wanted"] * bool(check)
+    rows = [
+        {name: getattr(run.record, name) for name in cell} | outcome(run) | shared | more
+        for run in runs
+        for more in _accepted(run, check)
+    ]
+    header = [
+        *cell,
+        *dict.fromkeys(name for row in rows for name in row if name not in (*cell, *last)),
+        *last,
+    ]
     return csv_text([header, *sorted({tuple(str(row.get(name, "")) for name in header) for row in rows})])

@@ -11,7 +11,7 @@ import tomlkit
 from twice.errors import Exit
 from twice.explain.findings import Finding, by_case, decided, findings
 from twice.explain.words import quoted
-from twice.judge.gate import Outcome, exit_code
+from twice.judge.gate import ACCEPTED, Outcome, exit_code
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.delivery import deliveries, service_ending
 from twice.records.manifest import Gap, Manifest
@@ -176,6 +176,17 @@ class Gate:
         return "\n".join(lines)
 
     @cached_property
+    def accepted(self) -> dict[str, Counter[str]]:
+        """The verdicts of the cases that would fail, by what lets them pass."""
+        found: dict[str, Counter[str]] = {}
+        for run, one in self.cases:
+            if one == ACCEPTED or (one.result == "pass" and run.verdict in VIOLATIONS):
+                found.setdefault("the baseline" if one == ACCEPTED else "twice.toml", Counter())[
+                    run.verdict
+                ] += 1
+        return found
+
+    @cached_property
     def coverage(self) -> list[tuple[str, str]]:
         """Lines, each with its label."""
         search = self.manifest.search
@@ -198,12 +209,14 @@ class Gate:
         lines = [("Covered", f"{'; '.join(parts) or 'the clean run alone'}. {how}")]
         if search and search.assumed:
             lines.append(("Assumed", f"{'; '.join(line.rstrip('.') for line in search.assumed)}."))
-        accepted = Counter(
-            run.verdict for run, one in self.cases if one.result == "pass" and run.verdict in VIOLATIONS
-        )
-        if accepted:
-            text = ", ".join(f"{verdict} in {counted(count, 'case')}" for verdict, count in accepted.items())
-            lines.append(("Accepted", f"{text}, as twice.toml allows."))
+        for source, verdicts in self.accepted.items():
+            text = ", ".join(f"{verdict} in {counted(count, 'case')}" for verdict, count in verdicts.items())
+            lines.append(("Accepted", f"{text}, as {source} allows."))
+        held = {
+            run.case.id for run, one in self.cases if one == Outcome("pass") and run.verdict not in VIOLATIONS
+        }
+        if mended := sorted(held & {one.case for one in self.manifest.known}):
+            lines.append(("Mended", f"{some(mended)}. Write the baseline again, so that it stays so."))
         if not single:
             skipped = [(run.case.id, one.why) for run, one in self.cases if one.result == "skipped"]
             lines += [("Not covered", f"{case}: {why}.") for case, why in skipped if not self._named(case)]
@@ -217,12 +230,13 @@ class Gate:
 
     @property
     def verdict(self) -> str:
+        finding = "new finding" if self.manifest.known else "finding"
         if self.findings:
             failed = sum(found.result == "fail" for _, found in self.cases)
             cases = counted(len(self.cases), "case")
-            return f"Failed: {counted(len(self.findings), 'finding')}, from {failed} of {cases}."
+            return f"Failed: {counted(len(self.findings), finding)}, from {failed} of {cases}."
         held = sum(found.result == "pass" for _, found in self.cases)
-        return "Inconclusive." if self.doubts else f"Passed: no finding in {counted(held, 'case')}."
+        return "Inconclusive." if self.doubts else f"Passed: no {finding} in {counted(held, 'case')}."
 
     def coverage_text(self) -> str:
         return "\n".join(line for label, text in self.coverage for line in _labelled(f"{label}:", text, 13))

@@ -101,6 +101,8 @@ class Explore(Strict):
 class Config(Strict):
     command: tuple[str, ...] = ()
     """What runs your agent once, as a list of words. No shell reads it. A command after `--` replaces it."""
+    baseline: Annotated[str, Field(pattern=r"\S")] | None = None
+    """A file from `twice baseline`, relative to this one. Its findings are accepted."""
     answer: str = DONE
     """What the scripted model says once its calls have succeeded. A table gives a typed answer's fields."""
     failed_answer: Annotated[str, Field(pattern=r"\S")] | None = None

@@ -1,0 +1,40 @@
+"""The runs that the fixture `twice_runs` gives to a test."""
+
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from twice.api import Run, check
+from twice.checker.cases import CLEAN
+from twice.errors import TwiceError
+from twice.pytest_plugin.outcomes import environment, require_runs
+from twice.report.gate import Gate
+from twice.spec.config import FILE
+
+
+def marked_runs(request: pytest.FixtureRequest, out: Path) -> list[Run]:
+    marker, root = request.node.get_closest_marker("twice"), request.config.rootpath
+    cwd = next((folder for folder in request.path.parents if (folder / FILE).is_file()), root)
+    options: dict[str, Any] = {
+        "cwd": cwd,
+        "env": environment(),
+        "out": out,
+        **(marker.kwargs if marker else {}),
+    }
+    named = [request.param] if hasattr(request, "param") else options.get("cases", [])
+    if hasattr(request, "param"):
+        options["cases"] = [CLEAN, request.param]
+    try:
+        results = check(**options)
+    except TwiceError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+    whole = results._gate
+    assert whole
+    request.node.add_report_section("setup", "twice", f"{whole.text()}\nThe records are in {results.folder}")
+    part = Gate(whole.manifest, [run for run in whole.runs if run.case.id != CLEAN or CLEAN in named])
+    require_runs(whole, part)
+    if not named and whole.doubts:
+        pytest.fail(f"Inconclusive: {whole.doubts[0]}", pytrace=False)
+    deciding = {run.record.run for run, _ in part.cases if run.measured}
+    return [run for run in results.runs if run.id in deciding]

@@ -1,0 +1,24 @@
+import shutil
+
+import pytest
+
+from commands import ROOT, write
+from twice.checker.moves import MOVES
+
+FEW_MOVES = f"explore.skip = {[name for name in MOVES if name not in ('lost', 'cut', 'again')]}"
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Writes a user's project, whose agent has these habits. With `again` and no `key`, it pays twice."""
+
+    def project(*habits, config=""):
+        shutil.copy(ROOT / "tests/check/agent.py", tmp_path)
+        command = ["python", "agent.py", *habits]
+        write(
+            tmp_path / "twice.toml",
+            f"command = {command}\nservice = [{{ variable = 'SHOP' }}]\n{FEW_MOVES}\n{config}",
+        )
+        return tmp_path
+
+    return project
