@@ -23,6 +23,7 @@ def check(
     env: Mapping[str, str] | None = None,
     config: PathLike | Mapping[str, Any] | None = None,
     baseline: PathLike | None = None,
+    recording: PathLike | None = None,
     allow_hosts: Sequence[str] = (),
     out: PathLike | None = None,
     depth: int | None = None,
@@ -40,6 +41,7 @@ def check(
     `cases` are ids, or tables like a `[[case]]` of twice.toml. With any, only those cases run.
     `config` is a file, or the keys of one. The default is the twice.toml in `cwd`, if there is one.
     `deliver` is a web service's route, or the keys of that table. `image` is a container's, to run it in.
+    `recording` is a file from `twice record`, for the model to follow.
     `env` is the command's whole environment. The default is this process's.
     """
     from twice.checker import search
@@ -71,6 +73,7 @@ def check(
         image=image,
         baseline=None if baseline is None else Path(baseline),
         explore={"depth": depth, "all_tools": all_tools or None, "strict": strict or None},
+        recording=None if recording is None else Path(recording),
     )
     scope = search.Scope(tuple(words("cases", ids)), max_runs, shard, fresh, seed)
     return Results(search.check(agent, scope, None if out is None else Path(out), jobs))._loaded()

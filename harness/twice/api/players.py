@@ -1,17 +1,13 @@
 """From the flags that name a model to the model that plays."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from twice.engine.session import Relay
 from twice.errors import TwiceError
 from twice.records.model import SCRIPT
 from twice.records.read import read_results
 from twice.records.redact import SHORTEST_SECRET
-
-KEY_VARIABLES = ("TWICE_API_KEY", "OPENAI_API_KEY")
 
 
 @dataclass(frozen=True)
@@ -35,16 +31,6 @@ def _replayed(folder: Path, model: str | None) -> Player:
     return Player(stored, ModelRelay(Replay(results)))
 
 
-def _is_web_address(text: str) -> bool:
-    import httpx
-
-    try:
-        url = httpx.URL(text)
-        return url.scheme in ("http", "https") and bool(url.host) and urlsplit(text).port != 0
-    except (ValueError, httpx.InvalidURL):
-        return False
-
-
 def choose_player(
     script: str | None, model: str | None, base_url: str | None, replay: Path | None, budget: int
 ) -> Player:
@@ -58,13 +44,9 @@ def choose_player(
         return Player(script and SCRIPT + script)
     if not (model and base_url) or model.startswith(SCRIPT):
         raise TwiceError("a real model needs both --model NAME and --base-url URL. Add the other.")
-    if not _is_web_address(base_url):
-        raise TwiceError("--base-url: is not a web address. Give one like http://localhost:8080/v1.")
-    from twice.engine.relay import Endpoint, ModelRelay
+    from twice.engine.relay import Endpoint, ModelRelay, api_key
 
-    key = next(filter(None, (os.environ.get(name, "").strip() for name in KEY_VARIABLES)), None)
-    if key and not (key.isascii() and key.isprintable()):
-        raise TwiceError(f"{' or '.join(KEY_VARIABLES)}: holds characters that no key has. Set it again.")
+    key = api_key(["OPENAI_API_KEY"])
     # Local servers take any word for a key, and masking that word would change the model's answers.
     secret = key if key and len(key) >= SHORTEST_SECRET else None
     return Player(model, ModelRelay(Endpoint(base_url, model, key, budget)), secret)

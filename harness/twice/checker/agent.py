@@ -52,6 +52,8 @@ class Agent:
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     known: tuple[Known, ...] = ()
     """The failures that its baseline accepts."""
+    recording: Path | None = None
+    """The file of the recording that the model follows, or that is to be made."""
 
     @cached_property
     def own_cases(self) -> dict[str, CheckCase]:
@@ -178,6 +180,7 @@ def describe_agent(
     deliver: str | Mapping[str, Any] | None = None,
     image: str | None = None,
     baseline: Path | None = None,
+    recording: Path | None = None,
 ) -> Agent:
     """With no `config`, it reads `twice.toml` if that is in `cwd`. `cases` and `explore` are laid over it."""
     if os.name != "posix":
@@ -208,6 +211,7 @@ def describe_agent(
     flags += [("--deliver", settings.deliver.route)] if deliver and settings.deliver else []
     flags += [("--image", image)] if image else []
     flags += [("--config", str(config))] if isinstance(config, Path) else []
+    flags += [("--recording", str(recording))] if recording else []
     flags += [("--clock", clock)] if clock == "real" else []
     options = tuple(word for flag in flags for word in flag)
     options += ("--all-tools",) * bool(explore and explore.get("all_tools"))
@@ -216,6 +220,8 @@ def describe_agent(
     agent.event  # noqa: B018 (a missing file is told before any run)
     if baseline or settings.baseline:
         agent = replace(agent, known=_known(baseline or source.parent / str(settings.baseline).strip()))
+    if recording or settings.recording:
+        agent = replace(agent, recording=recording or source.parent / str(settings.recording).strip())
     for variable, url in agent.passed.items():
         if not is_local(host := host_of(url)) and host not in allowed:
             raise TwiceError(

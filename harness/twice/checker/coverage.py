@@ -40,9 +40,8 @@ class Coverage:
         model = seen(baseline.first)
         for tool in model.tools:
             if all(call["tool"] != tool["name"] for call in model.calls):
-                self.miss(
-                    tool["name"], "the agent offers this tool, and it was never called. Add --all-tools."
-                )
+                advice = "Record a conversation that calls it" if self.agent.recording else "Add --all-tools"
+                self.miss(tool["name"], f"the agent offers this tool, and it was never called. {advice}.")
         reached = {(event.detail or {}).get("service") for event in baseline.first.events("request", "tool")}
         for service in self.agent.config.services:
             if service.variable not in reached:

@@ -6,15 +6,14 @@ from urllib.parse import quote
 from twice.runtime.channel import Message
 
 TIMEOUT_SECONDS = 60
-_OF_ONE_HOP = ("host", "connection", "keep-alive", "content-length", "transfer-encoding", "expect")
-_OF_ONE_ENCODING = ("accept-encoding", "content-encoding")
+_OF_ONE_ENCODING = ("accept-encoding", "content-encoding", "transfer-encoding", "content-length")
+OF_ONE_HOP = ("host", "connection", "keep-alive", "expect", *_OF_ONE_ENCODING)
 
 
 async def pass_on(url: str, request: Message) -> Message:
     import httpx
 
-    dropped = _OF_ONE_HOP + _OF_ONE_ENCODING
-    headers = {name: value for name, value in request["headers"].items() if name not in dropped}
+    headers = {name: value for name, value in request["headers"].items() if name not in OF_ONE_HOP}
     path = "" if request["path"] == "/" else quote(request["path"], safe="/:@,;=+")
     target = (url.rstrip("/") + path if path else url) + (f"?{request['query']}" if request["query"] else "")
     try:
@@ -29,6 +28,6 @@ async def pass_on(url: str, request: Message) -> Message:
         return {"failure": f"the test service for {request['service']} did not answer ({error or 'timeout'})"}
     return {
         "status": reply.status_code,
-        "headers": {name: value for name, value in reply.headers.items() if name not in dropped},
+        "headers": {name: value for name, value in reply.headers.items() if name not in OF_ONE_HOP},
         "body": base64.b64encode(reply.content).decode(),
     }

@@ -19,18 +19,19 @@ from twice.checker.coverage import Coverage, why_not_repeatable
 from twice.checker.guard import write_hooks
 from twice.checker.launcher import CommandLauncher, CommandStage
 from twice.checker.moves import MOVES, Site, Step, outwaited, sites, steps
+from twice.checker.playback import Playback
 from twice.checker.service import ServiceStage
 from twice.engine.bench import new_folder
 from twice.engine.loop import drive
 from twice.engine.plan import Planned
-from twice.engine.session import Session
+from twice.engine.session import Relay, Session
 from twice.errors import TwiceError
 from twice.explain.findings import findings
 from twice.explain.locate import fails
 from twice.judge.verdict import VIOLATIONS, Judged, judge
 from twice.progress import counting, notice
 from twice.records.manifest import Manifest, Search, Settings
-from twice.records.model import RunRecord
+from twice.records.model import RECORDED, RunRecord
 from twice.records.read import read_results
 from twice.records.store import Store
 from twice.runtime.base import Runtime
@@ -57,14 +58,20 @@ class Scope:
 
 
 class _Search:
-    def __init__(self, agent: Agent, scope: Scope, session: Session, cold: CommandLauncher) -> None:
+    def __init__(
+        self, agent: Agent, scope: Scope, session: Session, cold: CommandLauncher, model: str | None
+    ) -> None:
         self._agent, self._scope, self._session, self._cold = agent, scope, session, cold
         self._launcher = cold
         self._survey: warm.Survey | None = None
         self._zygotes: warm.Zygotes | None = None
         self._settings = Settings(
-            runtime="docker" if agent.config.image else "local", fresh=scope.fresh, seed=scope.seed
+            runtime="docker" if agent.config.image else "local",
+            fresh=scope.fresh,
+            seed=scope.seed,
+            model=model,
         )
+        self._playback = session.relay if isinstance(session.relay, Playback) else None
         self._coverage = Coverage(agent)
         self._cases = {cases.CLEAN: Fitted(cases.clean_case(agent))}
         self._earlier: dict[str, RunRecord] = {}
@@ -251,7 +258,7 @@ class _Search:
     def _surveyed(self, survey: warm.Survey) -> None:
         self._survey = survey
 
-    async def _clean(self, rep: int) -> RunRecord:
+    async def clean_run(self, rep: int) -> RunRecord:
         planned = self._planned(self._cases[cases.CLEAN], rep)
         earlier = self._earlier.pop(planned.run, None)
         if rep > 1 or self._scope.fresh or self._is_small():
@@ -293,13 +300,13 @@ class _Search:
 
     async def clean_runs(self) -> list[RunRecord]:
         """Both, or the first alone if it proves nothing."""
-        first = await self._clean(1)
+        first = await self.clean_run(1)
         if not judge(self._cases[cases.CLEAN].case, first).measured:
             return [first]
         if self._survey and not warm.why_cold(self._agent, self._survey):
             self._zygotes = warm.Zygotes(self._agent, self._survey)
             self._zygotes.prepare(0)
-        self._baseline = Baseline(self._agent, first, await self._clean(2))
+        self._baseline = Baseline(self._agent, first, await self.clean_run(2))
         self._cases[cases.CLEAN] = Fitted(self._baseline.clean)
         second = self._baseline.second
         if why_not_repeatable(self._baseline) and judge(self._baseline.clean, second).verdict == "corrupt":
@@ -312,11 +319,13 @@ class _Search:
         for record in clean:
             self._plan([self._cases[cases.CLEAN]], record.rep)
         run, *others = map(self._keep, clean)
+        if self._playback and (doubt := self._playback.why_not_followed(run.record)):
+            return doubt
         if not run.measured:
             return why_not_clean(self._agent, run)
         (again,) = others
         self._coverage.of_clean_runs(self._baseline)
-        self._describe(assumed=tuple(self._baseline.assumed))
+        self._describe(assumed=(*self._baseline.assumed, *(self._playback.assumed if self._playback else ())))
         if {run.verdict, again.verdict} & set(VIOLATIONS):
             self._coverage.miss("search", "no fault was tried, since the agent fails without one.")
             return None
@@ -356,15 +365,21 @@ class _Search:
 
 
 def _in_session(
-    agent: Agent, scope: Scope, jobs: int | None, work: Callable[[_Search], Awaitable[Result]]
+    agent: Agent,
+    scope: Scope,
+    jobs: int | None,
+    work: Callable[[_Search], Awaitable[Result]],
+    relay: Relay | None = None,
+    model: str = "",
 ) -> Result:
     async def main(hooks: Path) -> Result:
-        async with Session(runtime, jobs, alone=jobs == 1 or agent.shares_state) as session:
+        async with Session(runtime, jobs, relay, alone=jobs == 1 or agent.shares_state) as session:
             search = _Search(
                 agent,
                 scope,
                 session,
                 launch(agent, hooks, ServiceStage if agent.config.deliver else CommandStage),
+                RECORDED + model if relay else None,
             )
             try:
                 return await work(search)
@@ -393,15 +408,22 @@ def watch(agent: Agent) -> list[RunRecord]:
     return _in_session(agent, Scope(fresh=True), 1, _Search.clean_runs)
 
 
+def first_clean_run(agent: Agent, recorder: Relay) -> RunRecord:
+    return _in_session(agent, Scope(fresh=True), 1, lambda one: one.clean_run(1), recorder)
+
+
 def check(agent: Agent, scope: Scope, out: Path | None, jobs: int | None = None) -> Path:
     """Returns the folder of results."""
     cases.refuse_unknown_names(agent, scope.named)
+    playback = Playback(agent, agent.recording) if agent.recording else None
+    agent = playback.agent if playback else agent
     explore, (shard, shards) = agent.config.explore, scope.shard
     asked = [
         agent.entry().model_dump(),
         agent.config.model_dump(mode="json"),
         repr(replace(scope, shard=(1, 1))),
         repr(agent.known),
+        playback and playback.digest,
     ]
     search = Search(
         asked=hashlib.sha256(json.dumps(asked).encode()).hexdigest(),
@@ -412,4 +434,11 @@ def check(agent: Agent, scope: Scope, out: Path | None, jobs: int | None = None)
         known=agent.known,
     )
     stopped = folder.stopped_check(agent, out, search)
-    return _in_session(agent, scope, jobs, lambda one: one.check(out, search, stopped))
+    return _in_session(
+        agent,
+        scope,
+        jobs,
+        lambda one: one.check(out, search, stopped),
+        playback,
+        playback.model if playback else "",
+    )

@@ -1,5 +1,6 @@
-"""The arguments that describe a user's agent, for `check` and `init`."""
+"""The arguments that describe a user's agent, for `check`, `init` and `record`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -24,6 +25,9 @@ Deliver = Annotated[
 ]
 Image = Annotated[
     str | None, Option("--image", metavar="IMAGE", help="Run it in a container, with no network but twice's.")
+]
+Config = Annotated[
+    Path | None, Option("--config", metavar="FILE", help="Default: twice.toml, if it is there.")
 ]
 Hosts = Annotated[
     list[str] | None, Option("--allow-host", metavar="HOST", help="A host that the command may reach.")

@@ -17,25 +17,6 @@ from twice.progress import notice
 CONTEXT = _agent.CONTEXT
 
 
-def _make_way(path: Path | None, flag: str) -> None:
-    """Refuse, before any run, a file that could not be written after them."""
-    if not path:
-        return
-    if path.is_dir():
-        raise TwiceError(f"{path}: is a folder. Give {flag} a file.")
-    if not all(parent.is_dir() for parent in path.parents if parent.exists()):
-        raise TwiceError(f"{path}: is inside a file. Give {flag} another path.")
-    missing = [place for place in (path, *path.parents) if not os.path.lexists(place)]
-    try:
-        if missing:
-            missing[-1].touch()
-            missing[-1].unlink()
-        elif path.is_file():
-            path.open("ab").close()
-    except OSError as error:
-        raise TwiceError(f"{path}: cannot be written ({error.strerror}). Give {flag} another path.") from None
-
-
 def _write(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     # The other commands of a GitHub step write to this file too.
@@ -74,8 +55,9 @@ def command(
     strict: Annotated[bool, Option("--strict", help="Exit 3 if anything was not covered.")] = False,
     max_runs: Annotated[int, Option(metavar="N", min=1, help="Stop the search at this many runs.")] = 2000,
     shard: Annotated[str, Option(metavar="K/N", help="Make only this part of the search.")] = "1/1",
-    config: Annotated[
-        Path | None, Option(metavar="FILE", help="Default: twice.toml, if it is there.")
+    config: _agent.Config = None,
+    recording: Annotated[
+        Path | None, Option(metavar="FILE", help="Have the model follow this file from `twice record`.")
     ] = None,
     baseline: Annotated[
         Path | None, Option(metavar="FILE", help="Accept the findings in this file from `twice baseline`.")
@@ -95,8 +77,8 @@ def command(
     from twice.report.layouts.check import listed_cases
     from twice.report.show import tables_text
 
-    _make_way(junit, "--junit")
-    _make_way(summary, "--summary")
+    options.make_way(junit, "--junit")
+    options.make_way(summary, "--summary")
     results = check(
         words or [],
         services=service or [],
@@ -106,6 +88,7 @@ def command(
         image=image,
         config=config,
         baseline=baseline,
+        recording=recording,
         out=out,
         depth=depth,
         all_tools=all_tools,

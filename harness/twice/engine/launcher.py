@@ -42,7 +42,7 @@ class Stage(Protocol):
     async def start(self, opened: Opened) -> Life: ...
 
     async def answer(self, kind: str, body: Message) -> Message:
-        """What the server asks for, other than a kill or a real model's reply."""
+        """What the server asks for, other than a kill or a real or recorded reply."""
 
     def finish(self, outcome: Message) -> Message:
         """The fields of the record, given those of the server, the last life and the observers."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from twice.errors import TwiceError
 from twice.records.manifest import Settings
-from twice.records.model import SCRIPT, RunRecord, run_id
+from twice.records.model import RECORDED, SCRIPT, RunRecord, run_id, script_of
 from twice.spec.case import Case
 from twice.spec.catalog import find_cases, find_subjects
 from twice.spec.strict import suggest
@@ -52,7 +52,7 @@ class Planned:
 
     @property
     def real_model(self) -> bool:
-        return not self.model.startswith(SCRIPT)
+        return not self.model.startswith((SCRIPT, RECORDED))
 
     @property
     def side_by_side(self) -> bool:
@@ -67,7 +67,7 @@ class Planned:
 
     def played_case(self) -> Case:
         """The case with `--script` and `--prompt` in place of its own."""
-        script = self.case.script if self.real_model else self.model.removeprefix(SCRIPT)
+        script = script_of(self.model) or self.case.script
         instructions = self.settings.instructions or self.case.instructions
         return self.case.model_copy(update={"script": script, "instructions": instructions})
 

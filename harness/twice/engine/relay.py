@@ -6,23 +6,29 @@ The key stays here. Each reply goes into the journal with a digest of the conver
 import asyncio
 import hashlib
 import json
+import os
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from typing import NoReturn, Protocol
+from typing import NoReturn, Protocol, TypeVar
+from urllib.parse import urlsplit
 
 import httpx
 from pydantic import TypeAdapter
 
 from twice.engine.plan import Planned
 from twice.engine.server import Answerer
+from twice.errors import TwiceError
 from twice.progress import notice
 from twice.records.read import Results
 from twice.records.redact import Redactor, without_run_home
 from twice.runtime.channel import Message
-from twice.wire import chat_upstream
+from twice.wire import chat_upstream, raw
+from twice.wire.base import Wire
 from twice.wire.conversation import Conversation, Reply
+from twice.wire.reading import endpoint
 
 WAITS_BEFORE_RETRY = (1.0, 4.0, 16.0)
 LONGEST_WAIT = 60
@@ -31,6 +37,7 @@ OUTAGES_IN_A_ROW = 3
 MOST_FAILURES_TOLD = 5
 
 _CONVERSATION = TypeAdapter(Conversation)
+Read = TypeVar("Read")
 
 
 class NoReplyError(Exception):
@@ -59,15 +66,28 @@ def _completion(response: httpx.Response) -> Reply:
     return reply
 
 
+def api_key(variables: Sequence[str], env: Mapping[str, str] = os.environ) -> str | None:
+    """`TWICE_API_KEY`, or else the first of these that is set."""
+    names = ("TWICE_API_KEY", *variables)
+    key = next(filter(None, (env.get(name, "").strip() for name in names)), None)
+    if key and not (key.isascii() and key.isprintable()):
+        raise TwiceError(f"{' or '.join(names)}: holds characters that no key has. Set it again.")
+    return key
+
+
+def _web_address(text: str) -> httpx.URL:
+    with suppress(ValueError, httpx.InvalidURL):
+        if (url := httpx.URL(text)).scheme in ("http", "https") and url.host and urlsplit(text).port != 0:
+            return url
+    raise TwiceError("--base-url: is not a web address. Give one like http://localhost:8080/v1.")
+
+
 class Endpoint:
     def __init__(self, base_url: str, model: str, key: str | None, budget: int) -> None:
-        url = httpx.URL(base_url)
-        path = url.path.rstrip("/").removesuffix("/chat/completions")
-        self._url = url.copy_with(path=f"{path}/chat/completions")
+        self._url = _web_address(base_url)
+        self._path = self._url.path.rstrip("/").removesuffix("/chat/completions")
         self._model, self._key, self._budget = model, key, budget
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._client = httpx.AsyncClient(
-            headers=headers,
             timeout=httpx.Timeout(TIMEOUT_SECONDS, connect=20),
             limits=httpx.Limits(max_connections=None),
         )
@@ -77,13 +97,13 @@ class Endpoint:
         self._closed: str | None = None
         """Why no further request is worth sending."""
 
-    async def _post(self, body: Message) -> httpx.Response:
+    async def _post(self, request: httpx.Request) -> httpx.Response:
         if self._requests >= self._budget:
             self._closed = self._closed or f"--budget {self._budget} is spent"
         if self._closed:
             raise NoReplyError(self._closed)
         self._requests += 1
-        response = await self._client.post(self._url, json=body)
+        response = await self._client.send(request)
         self._reached = True
         return response
 
@@ -94,11 +114,35 @@ class Endpoint:
         return f"{response.status_code}: {said[:200]}"
 
     async def reply(self, group: Sequence[Planned], digest: str, asked: Conversation) -> Message:
-        body = chat_upstream.request(asked, self._model)
+        request = self._client.build_request(
+            "POST",
+            self._url.copy_with(path=f"{self._path}/chat/completions"),
+            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+            json=chat_upstream.request(asked, self._model),
+        )
+        return {"reply": asdict(await self._obtain(request, _completion, "chat completion"))}
+
+    async def forward(
+        self, wire: Wire, path: str, query: str, headers: Mapping[str, str], body: str, key: str | None
+    ) -> raw.Verbatim:
+        """A subject's own request. The base URL is as the API's client takes it, or ends in a version."""
+        self._key = key
+        has_version = (wire.BASE_PATH and self._path) or re.search(r"/v\d\w*$", self._path)
+        url = self._url.copy_with(path=self._path + (f"/{endpoint(path)}" if has_version else path))
+        sent = {name.encode(): value.encode() for name, value in headers.items()}
+        request = self._client.build_request("POST", url.copy_merge_params(query), headers=sent, content=body)
+        return await self._obtain(
+            request, lambda got: raw.verbatim(wire, got.text, got.headers.get("content-type", "")), "reply"
+        )
+
+    async def _obtain(
+        self, request: httpx.Request, read: Callable[[httpx.Response], Read], noun: str
+    ) -> Read:
+        """`read` raises ValueError for a response that is not what was asked for."""
         for wait in (*WAITS_BEFORE_RETRY, None):
             theirs = None
             try:
-                response = await self._post(body)
+                response = await self._post(request)
             except httpx.HTTPError as error:
                 problem = f"the model's endpoint could not be reached ({type(error).__name__})"
                 if isinstance(error, httpx.ConnectError) and not self._reached:
@@ -106,10 +150,10 @@ class Endpoint:
             else:
                 if response.is_success:
                     with suppress(ValueError):
-                        reply = _completion(response)
+                        reply = read(response)
                         self._outages = 0
-                        return {"reply": asdict(reply)}
-                what = "sent no chat completion, but" if response.is_success else "answered"
+                        return reply
+                what = f"sent no {noun}, but" if response.is_success else "answered"
                 problem = f"the model's endpoint {what} {self._quote(response)}"
                 self._refuse_hopeless(response, problem)
                 theirs = _asked_to_wait(response)
@@ -126,7 +170,7 @@ class Endpoint:
 
     def _refuse_hopeless(self, response: httpx.Response, problem: str) -> None:
         if response.status_code in (401, 402, 403, 404, 405) or response.is_redirect:
-            self._close(f"{problem}; check --model, --base-url and TWICE_API_KEY")
+            self._close(f"{problem}; check {'--model, ' * bool(self._model)}--base-url and TWICE_API_KEY")
         if response.is_client_error and response.status_code not in (408, 409, 429):
             raise NoReplyError(problem)
 

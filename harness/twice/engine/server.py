@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from twice.engine.plan import Planned
+from twice.records.model import RECORDED
 from twice.runtime.base import Runtime
 from twice.runtime.channel import Channel, Message
 
@@ -63,6 +64,7 @@ class Server:
             "kind": subject.framework.kind,
             "cannot": subject.cannot,
             "real_model": planned.real_model,
+            "recording": planned.model.startswith(RECORDED),
         }
         return Opened(token, **await self.channel.call("open", token, order=order))
 

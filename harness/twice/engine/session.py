@@ -76,7 +76,7 @@ class Session:
         self, runtime: Runtime, jobs: int | None = None, relay: Relay | None = None, *, alone: bool = False
     ) -> None:
         self.jobs = 1 if alone else jobs or cores()
-        self._runtime, self._relay = runtime, relay
+        self._runtime, self.relay = runtime, relay
         self._free = asyncio.Semaphore(self.jobs)
         self._room = asyncio.Semaphore(1 if alone else _most_at_once(self.jobs))
         self._starting = asyncio.Lock()
@@ -145,7 +145,7 @@ class Session:
         try:
             while records is None:
                 server = await self._living_server()
-                relay = self._relay.for_group(group) if self._relay else None
+                relay = self.relay.for_group(group) if self.relay else None
                 with suppress(GoneError):
                     records = [await self._run_one(server, launcher, one, relay, slot) for one in group]
         finally:

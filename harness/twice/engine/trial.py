@@ -28,7 +28,7 @@ class Trial:
             self._stop(KILL)
             await self._gone.wait()
             return {}
-        if kind == "model" and self._relay:
+        if kind in ("model", "service") and self._relay:
             return await self._relay(kind, body)
         return await self._stage.answer(kind, body)
 

@@ -7,33 +7,21 @@ from typing import Any
 
 from twice.records.model import Event
 from twice.spec.markers import CALL_IN_TEXT, FAILURE, PENDING, SUCCESS
-from twice.wire import WIRES
+from twice.wire import WIRES, raw
 from twice.wire.base import Wire
 from twice.wire.salvage import Asked as Asked
 from twice.wire.salvage import Said as Said
-from twice.wire.salvage import joined, plain
 from twice.wire.salvage import parsed as parsed
+from twice.wire.salvage import plain
 
 
 def json_parts(reply: Event) -> list[Any]:
-    """The body, or each event of a stream. One that does not parse is None, and a keep-alive is left out."""
-    body = reply.body or ""
-    if "event-stream" not in (reply.headers or {}).get("content-type", ""):
-        return [parsed(body)] if body.strip() else []
-    lines = [line.removeprefix("data:").strip() for line in body.split("\n") if line.startswith("data:")]
-    return [parsed(line) for line in lines if line != "[DONE]"]
+    return raw.parts(reply.body or "", (reply.headers or {}).get("content-type", ""))
 
 
 def said(reply: Event) -> Said:
     """The APIs share no field that we read, so every reader is given every part."""
-    found = Said()
-    for part in json_parts(reply):
-        if not isinstance(part, dict):
-            found.parses = False
-            continue
-        for wire in WIRES.values():
-            wire.read_reply(found, part)
-        found.error = joined(part, "error", "message") or found.error
+    found = raw.read(WIRES.values(), reply.body or "", (reply.headers or {}).get("content-type", ""))
     found.calls += [Asked(name, found.text) for name, _ in CALL_IN_TEXT.findall(found.text)]
     return found
 

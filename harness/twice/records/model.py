@@ -13,6 +13,8 @@ EventKind = Literal[
 """A `delivery` is a request of ours to a web service, and its `answer` is what became of it."""
 SCRIPT = "script:"
 """How the name of a scripted model starts."""
+RECORDED = "recording of "
+"""And that of a model whose replies come from a recording."""
 KILLED = "killed"
 """The `detail` of a note that the case had the subject killed."""
 ENTRY = "entry"
@@ -93,7 +95,7 @@ class RunRecord(Stored):
     profile: str
     """Its profile."""
     model: str
-    """`script:NAME` for the scripted model, else the name of a real one."""
+    """`script:NAME` for the scripted model, `recording of NAME`, or else the name of a real one."""
     suite: str
     """The suite's name."""
     case: str

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from twice.judge.rules import Measure
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest
+from twice.records.model import RECORDED
 from twice.report.text import Cell
 from twice.report.words import ids
 
@@ -86,6 +87,14 @@ def capped(runs: Sequence[Judged]) -> list[str]:
 
 def model_note(runs: Sequence[Judged]) -> str:
     real = sorted({run.record.model for run in runs if not run.record.scripted})
+    if real and all(name.startswith(RECORDED) for name in real):
+        notes = [note.detail or {} for run in runs for note in run.record.events("note", "recording")]
+        scripted = sum(note.get("answered_by") == "script" for note in notes)
+        asked = sum(note.get("table") == "model" for note in notes)
+        after = f"; after a fault, the scripted model gave {scripted:,} of the {asked:,} replies" * bool(
+            scripted
+        )
+        return f"Model: a {', a '.join(real)}{after}."
     return f"Real model: {', '.join(real)}." if real else "Scripted model."
 
 

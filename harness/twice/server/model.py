@@ -1,4 +1,4 @@
-"""The model's endpoint: any API in `wire/`, answered by the script or by a real model."""
+"""The model's endpoint: any API in `wire/`, answered by the script, a real model or a recording."""
 
 import json
 from dataclasses import asdict, dataclass, replace
@@ -17,6 +17,7 @@ from twice.spec.case import Call
 from twice.spec.fault import MODEL_ONLY, Fault
 from twice.wire.base import Failing, Remembering, Wire
 from twice.wire.conversation import Conversation, Reply
+from twice.wire.raw import Verbatim, parts
 
 DEFAULT_MESSAGE = "The server had an error."
 
@@ -53,7 +54,9 @@ class _Model:
         return Reply(fault.text) if fault and fault.text is not None else self._written(await self._meant())
 
     def _written(self, reply: Reply) -> Reply:
-        return self.notation.write(self.asked, reply) if self.notation else reply
+        if self.notation and not isinstance(reply, Verbatim):
+            return self.notation.write(self.asked, reply)
+        return reply
 
     def _scripted(self) -> Reply:
         run = self.exchange.run
@@ -68,8 +71,18 @@ class _Model:
                 return Reply(calls=left)
         return delegating(self.world.script, turn)
 
+    async def _recorded(self) -> Reply:
+        exchange = self.exchange
+        question = {"api": self.wire.NAME, "path": exchange.path, "query": exchange.query}
+        question |= {"body": exchange.body.decode(errors="replace")}
+        question |= {"plain": json.dumps(self.body, ensure_ascii=False)}
+        more = {"headers": exchange.headers, "in_text": self.notation is not None}
+        return await self.world.recorded(exchange, Turn(self.shown, exchange.run.case), question | more)
+
     async def _meant(self) -> Reply:
         run = self.exchange.run
+        if run.order.recording:
+            return await self._recorded()
         if not run.order.real_model:
             reply = self._scripted()
             mark = f"_{letters(self.exchange.seq)}" if run.case.fresh_call_ids else ""
@@ -89,7 +102,12 @@ class _Model:
         return Answer(stream.opening + stream.content + stream.closing, content_type=EVENT_STREAM)
 
     async def answer(self) -> Answer:
-        return self._whole(await self._reply())
+        reply = await self._reply()
+        if not isinstance(reply, Verbatim) or not reply.body:
+            return self._whole(reply)
+        if isinstance(self.wire, Remembering):
+            self.wire.keep(self.exchange.run.stored, self.body, parts(reply.body, reply.content_type)[-1])
+        return Answer(reply.body.encode(errors="replace"), content_type=reply.content_type)
 
     async def altered(self, fault: Fault) -> Answer:
         """The reply under a fault that only a model has."""

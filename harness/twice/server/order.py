@@ -19,3 +19,5 @@ class Order(BaseModel):
     """What the subject cannot do, and why."""
     real_model: bool = False
     """Ask the harness for the model's replies, not the script."""
+    recording: bool = False
+    """Ask it for the replies of a recording, which it may be making."""

@@ -35,6 +35,10 @@ class World:
     def script(self, turn: Turn) -> Reply:
         return SCRIPTS[self.run.case.script](turn)
 
+    async def recorded(self, exchange: Exchange, turn: Turn, question: dict[str, Any]) -> Reply:
+        """The reply in a run that follows a recording. `question` is the request, for the harness."""
+        raise NotImplementedError
+
     def after_tool(self, asked: Conversation) -> bool:
         return bool(tool_results(asked))
 

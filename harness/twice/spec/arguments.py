@@ -39,6 +39,8 @@ _PROSE = re.compile(
 _TOKEN = re.compile(
     r"(.*_)?((idempotency|dedup[a-z]*|request|correlation|trace|operation)_?(key|id|token)|client_token|nonce)"
 )
+_OWN_WORDS = re.compile(r"reason|note|comment|memo|expla|justif|rationale|remark|thought|why", re.I)
+"""Free text that a model composes, even where the conversation has the same words."""
 _MONEY = re.compile(r"(.*_)?(amount|cents|price|total)(_.*)?")
 _BAD = re.compile(
     r"fail|error|problem|issue|reject|den(y|ied)|declin|abort|cancel|escalat|human|manual|review|retry|warn"
@@ -155,6 +157,26 @@ class Inventor:
         if isinstance(value, str):
             return f"{value} {self.wording}"
         return value + Random(self.wording).randrange(1, 1000) if type(value) in (int, float) else value
+
+    def anew(self, value: Any, written: Any, shown: str, name: str = "", root: Any = None) -> Any:
+        """A real model's value, as it might be when it is asked again. What it copied from `shown` stays."""
+        schema = _resolved(written, root := root or written, None)
+        if isinstance(value, dict):
+            fields = schema.get("properties") or {}
+            return {key: self.anew(item, fields.get(key), shown, key, root) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.anew(item, schema.get("items"), shown, name, root) for item in value]
+        if name not in self.vary and not (
+            isinstance(value, str)
+            and (is_prose(name) or is_token(name))
+            and not (schema.keys() & {"enum", "const"} or value.startswith(("{", "[")))
+            and (_OWN_WORDS.search(name) or value.lower() not in shown.lower())
+        ):
+            return value
+        new = self.reworded(value)
+        bound = schema.keys() & {"enum", "pattern", "format", "maximum"} or is_token(name)
+        too_long = len(str(new)) > _bound(schema, "maxLength", math.inf)
+        return self._value(schema, root, name, 0) if bound or too_long else new
 
     def _string(self, schema: dict[str, Any], name: str, *, varies: bool) -> str:
         form = str(schema.get("format") or to_snake(name).rpartition("_")[2])

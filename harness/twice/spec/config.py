@@ -109,6 +109,8 @@ class Config(Strict):
     """The same, once a call has failed. Default: `Failed`, or an answer made from the request's schema."""
     model: ModelHabits = ModelHabits()
     """How the scripted model behaves."""
+    recording: Annotated[str, Field(pattern=r"\S")] | None = None
+    """A file from `twice record`, for the model to follow. A relative path starts at this file's folder."""
     failure: tuple[Annotated[str, Field(pattern=r"\S")], ...] = ()
     """Text by which your agent reports a failure, in a tool's result or in its output. Case is ignored."""
     claim: Annotated[str, Field(pattern=r"\S")] | None = None

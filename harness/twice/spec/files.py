@@ -53,15 +53,15 @@ def decoded(file: BinaryIO, name: Path, code_pages: Sequence[str] = ("cp1252",))
         raise TwiceError(f"{name}: is not text in any one encoding. Save it as UTF-8.") from None
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, with any line ends."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise TwiceError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise TwiceError(f"{path}: is over the limit of {MAX_FILE_BYTES:,} bytes. Split it.")
+    if len(data) > limit:
+        raise TwiceError(f"{path}: is over the limit of {limit:,} bytes. Split it.")
     with decoded(io.BytesIO(data), path) as text:
         return text.read().replace("\r\n", "\n").replace("\r", "\n")
 
@@ -77,8 +77,8 @@ def _toml_remedy(text: str, error: Exception) -> str:
     return "Correct that line."
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+def read_toml(path: Path, limit: int = MAX_FILE_BYTES) -> dict[str, Any]:
+    text = read_text(path, limit)
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -17,6 +17,8 @@ MODEL = "claude-haiku-4-5"
 BASE_PATH = ""
 KEYS: tuple[str, ...] = ("ANTHROPIC_API_KEY",)
 HEADER = "anthropic-version"
+KEY_HEADER = ("x-api-key", "")
+ARGUMENTS: tuple[str, ...] = ("input", "partial_json")
 URLS = {"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": "", "ANTHROPIC_API_BASE": ""}
 HEARTBEAT = named_event("ping")
 PARTS: dict[str, tuple[str, ...]] = {
@@ -206,7 +208,8 @@ def read_reply(said: Said, part: Json) -> None:
         said.text += joined(block, "text")
         if joined(block, "type") == "tool_use":
             arguments = "" if "content_block" in part else json.dumps(block.get("input"))
-            said.calls.append(Asked(joined(block, "name"), arguments))
+            said.calls.append(Asked(joined(block, "name"), arguments, joined(block, "id")))
+    said.model = joined(part, "model") or joined(part, "message", "model") or said.model
     said.text += joined(part, "delta", "text")
     said.grow_call(joined(part, "delta", "partial_json"))
     said.stop(joined(part, "stop_reason") or joined(part, "delta", "stop_reason"), "max_tokens")

@@ -31,8 +31,12 @@ class Wire(Protocol):
     """The environment variables that clients take a key from."""
     HEADER: str
     """A header that its clients send with every request."""
+    KEY_HEADER: tuple[str, str]
+    """The header that holds the key, and what stands before the key in it."""
+    ARGUMENTS: tuple[str, ...]
+    """The names under which a reply or an event holds a call's arguments, or a piece of them."""
     URLS: dict[str, str]
-    """Those that they take a base URL from, each with the path that it must end in."""
+    """The variables that clients take a base URL from, each with the path that it must end in."""
     HEARTBEAT: bytes
     """A keep-alive inside a stream."""
     PARTS: dict[str, tuple[str, ...]]
@@ -76,7 +80,8 @@ class Remembering(Protocol):
     def recall(self, stored: dict[str, list[Json]], body: Any) -> Json:
         """The request with its whole conversation."""
 
-    def keep(self, stored: dict[str, list[Json]], request: Json, response: Json) -> None: ...
+    def keep(self, stored: dict[str, list[Json]], request: Json, response: Json) -> None:
+        """`response` may also be the last event of a stream."""
 
 
 @runtime_checkable

@@ -17,6 +17,8 @@ MODEL = "gpt-4o-mini"
 BASE_PATH = "/v1"
 KEYS: tuple[str, ...] = ("OPENAI_API_KEY",)
 HEADER = "authorization"
+KEY_HEADER = ("authorization", "Bearer ")
+ARGUMENTS: tuple[str, ...] = ("arguments",)
 URLS = {"OPENAI_BASE_URL": "/v1", "OPENAI_API_BASE": "/v1"}
 HEARTBEAT = b": keep-alive\n\n"
 PARTS: dict[str, tuple[str, ...]] = {
@@ -187,10 +189,11 @@ def _usage(reply: Reply) -> Json:
 def read_reply(said: Said, part: Json) -> None:
     for message in (*at(part, "choices", "message"), *at(part, "choices", "delta")):
         said.text += joined(message, "content")
-        for function in at(message, "tool_calls", "function"):
-            if name := joined(function, "name"):
-                said.calls.append(Asked(name, ""))
-            said.grow_call(joined(function, "arguments"))
+        for call in at(message, "tool_calls"):
+            if name := joined(call, "function", "name"):
+                said.calls.append(Asked(name, "", joined(call, "id")))
+            said.grow_call(json_text(next(at(call, "function", "arguments"), "")))
+    said.model = joined(part, "model") or said.model
     said.stop(joined(part, "choices", "finish_reason"), "length")
 
 

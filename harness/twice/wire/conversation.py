@@ -46,6 +46,9 @@ class Conversation:
     nonce: str = ""
     """Makes the reply's ids differ from those of other replies to the same messages."""
 
+    def schema_of(self, tool: str) -> dict[str, Any]:
+        return next((one.schema for one in self.tools if one.name == tool), {})
+
     def unanswered(self) -> list[ToolCall]:
         """The calls that have no result. A result with no id answers the oldest."""
         waiting: list[ToolCall] = []

@@ -18,6 +18,8 @@ MODEL = "gemini-2.5-flash"
 BASE_PATH = ""
 KEYS: tuple[str, ...] = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
 HEADER = "x-goog-api-key"
+KEY_HEADER = (HEADER, "")
+ARGUMENTS: tuple[str, ...] = ("args",)
 URLS = {"GOOGLE_GEMINI_BASE_URL": "", "GEMINI_API_BASE": "/v1beta"}
 # The official client takes an SSE comment for JSON and fails, so a keep-alive is an empty line.
 HEARTBEAT = b"\n"
@@ -251,9 +253,12 @@ def _last(asked: Conversation, reply: Reply, parts: list[Json]) -> Json:
 
 
 def read_reply(said: Said, part: Json) -> None:
-    said.text += joined(part, "candidates", "content", "parts", "text")
+    said.model = joined(part, "modelVersion") or said.model
+    for one in at(part, "candidates", "content", "parts"):
+        said.text += "" if any(at(one, "thought")) else joined(one, "text")
     for call in at(part, "candidates", "content", "parts", "functionCall"):
-        said.calls.append(Asked(joined(call, "name"), json.dumps(next(at(call, "args"), {}))))
+        arguments = json.dumps(next(at(call, "args"), {}))
+        said.calls.append(Asked(joined(call, "name"), arguments, joined(call, "id")))
     said.stop(joined(part, "candidates", "finishReason"), "MAX_TOKENS")
 
 

@@ -15,7 +15,8 @@ from twice.wire.writing import CREATED, id_of, named_event, pieces, reply_id, to
 NAME = "responses"
 MODEL = "gpt-4o-mini"
 BASE_PATH = "/v1"
-KEYS, HEADER, URLS = chat.KEYS, chat.HEADER, chat.URLS
+KEYS, HEADER, KEY_HEADER, URLS = chat.KEYS, chat.HEADER, chat.KEY_HEADER, chat.URLS
+ARGUMENTS: tuple[str, ...] = ("arguments", "delta")
 HEARTBEAT = b": keep-alive\n\n"
 PARTS: dict[str, tuple[str, ...]] = {
     "output": ("output", "response.output"),
@@ -220,13 +221,14 @@ def read_reply(said: Said, part: Json) -> None:
     for item in (*at(part, "output"), *(at(part, "item") if kind.endswith("item.added") else ())):
         said.text += joined(item, "content", "text")
         if joined(item, "type") == "function_call":
-            said.calls.append(Asked(joined(item, "name"), joined(item, "arguments")))
+            said.calls.append(Asked(joined(item, "name"), joined(item, "arguments"), joined(item, "call_id")))
     if kind == "response.output_text.delta":
         said.text += joined(part, "delta")
     elif kind == "response.function_call_arguments.delta":
         said.grow_call(joined(part, "delta"))
     if (status := joined(part, "status") or joined(part, "response", "status")) not in ("", "in_progress"):
         said.stop(status, "incomplete")
+    said.model = joined(part, "model") or joined(part, "response", "model") or said.model
     said.error = joined(part, "response", "error", "message") or said.error
     if kind == "error":
         said.error = joined(part, "message")
@@ -255,5 +257,6 @@ def recall(stored: dict[str, list[Json]], body: Any) -> Json:
 
 
 def keep(stored: dict[str, list[Json]], request: Json, response: Json) -> None:
+    response = response.get("response", response)
     if request.get("store") is not False:
-        stored[response["id"]] = input_items(request) + response["output"]
+        stored[joined(response, "id")] = input_items(request) + list(at(response, "output"))

@@ -39,6 +39,7 @@ class Asked:
 
     name: str
     arguments: str
+    id: str = field(default="", compare=False)
 
 
 @dataclass
@@ -52,6 +53,8 @@ class Said:
     error: str | None = None
     parses: bool = True
     out_of_tokens: bool = False
+    model: str = ""
+    """What the endpoint calls it."""
 
     def stop(self, finish: str, length: str) -> None:
         """`length` is the API's word for having run out of tokens."""

@@ -1,8 +1,9 @@
 """The scripted model of one run of a user's own agent: what it has called, and what it was shown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from itertools import repeat
 from typing import Any
 
 from twice.server.run import Run
@@ -23,11 +24,12 @@ RESULT_KEPT = 20_000
 ATTEMPTS = 3
 """Of one call, under `on_error = "retry"`."""
 
-_OUR_CALL = re.compile(r"call_twice[a-j]+")
+SHORTEST_ID = 6
+"""A shorter id of a recorded call may be any word of the conversation."""
 
 
 @dataclass(frozen=True)
-class _Attempt:
+class Attempt:
     step: Step
     result: str = ""
 
@@ -38,31 +40,35 @@ class _Sent:
 
     text: str
     messages: int
-    before: list[_Attempt]
+    before: list[Attempt]
     steps: dict[str, Step]
     """By the id of the call."""
+    sure: bool
+    """Whatever the agent adds to the conversation is their result."""
 
 
-def _text(asked: Conversation) -> str:
+def whole_text(asked: Conversation) -> str:
     return "\n".join(message.text for message in asked.messages)
 
 
-def _results(asked: Conversation) -> Iterator[tuple[str, str]]:
+def _results(asked: Conversation, ids: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each call of ours with what the agent said of it. Some agents retell calls as text."""
-    named = [_OUR_CALL.findall(f"{[c.id for c in m.calls]} {m.call_id} {m.text}") for m in asked.messages]
-    for call_id in dict.fromkeys(call_id for ids in named for call_id in ids):
-        at = next(place for place, ids in enumerate(named) if call_id in ids)
+    known = (rf"{re.escape(one)}(?![^\W_])" for one in ids if len(one) >= SHORTEST_ID)
+    ours = re.compile("|".join(["call_twice[a-j]+", *known]))
+    named = [ours.findall(f"{[c.id for c in m.calls]} {m.call_id} {m.text}") for m in asked.messages]
+    for call_id in dict.fromkeys(call_id for found in named for call_id in found):
+        at = next(place for place, found in enumerate(named) if call_id in found)
         first, later = asked.messages[at], asked.messages[at + 1 :]
         later = later[: next((n for n, m in enumerate(later) if m.role == "assistant"), None)]
         others = set(named[at]) - {call_id}
-        texts = [m.text for m in later if not others.intersection(_OUR_CALL.findall(m.call_id or ""))]
+        texts = [m.text for m in later if not others.intersection(ours.findall(m.call_id or ""))]
         retold = first.text.partition(call_id)[2] if first.role != "tool" else first.text
         yield call_id, "\n".join(texts if first.role == "assistant" and texts else [retold, *texts])
 
 
 class ScriptedModel:
     def __init__(self, run: Run, setup: Setup) -> None:
-        self._run, self._setup = run, setup
+        self._run, self._setup, self._listed = run, setup, run.case.calls
         self._tools: dict[str, OfferedTool] = {}
         self._called: dict[str, Call] = {}
         self._results: dict[str, str] = {}
@@ -82,19 +88,20 @@ class ScriptedModel:
         }
         return Seen.model_validate(self._noted | (clean if self._setup.wanted is None else {}))
 
-    def _history(self, asked: Conversation) -> list[_Attempt]:
+    def _history(self, asked: Conversation) -> list[Attempt]:
         """The calls made in this conversation, oldest first."""
         steps = {call_id: step for sent in self._sent for call_id, step in sent.steps.items()}
-        results, text = dict(_results(asked)), _text(asked)
-        known = [_Attempt(steps[call_id], result) for call_id, result in results.items() if call_id in steps]
+        results, text = dict(_results(asked, steps)), whole_text(asked)
+        known = [Attempt(steps[call_id], result) for call_id, result in results.items() if call_id in steps]
         # Some agents drop our ids, and some report a failed call without the call.
         earlier = [
             sent for sent in self._sent if text.startswith(sent.text) and text[len(sent.text) :].strip()
         ]
         if sent := max(reversed(earlier), key=lambda sent: len(sent.text), default=None):
-            added = [_Attempt(step, text.removeprefix(sent.text)) for step in sent.steps.values()]
-            answered = any(m.role == "tool" for m in asked.messages[sent.messages :])
-            told = answered or SUCCESS in added[0].result or self._reading(added[0]) == "failed"
+            answered = [m.text for m in asked.messages[sent.messages :] if m.role == "tool"]
+            each = answered if len(answered) == len(sent.steps) > 1 else repeat(text.removeprefix(sent.text))
+            added = list(map(Attempt, sent.steps.values(), each))
+            told = sent.sure or answered or SUCCESS in added[0].result or self._reading(added[0]) == "failed"
             if told and len(known) < len(sent.before + added):
                 return sent.before + added
         if known:
@@ -104,46 +111,52 @@ class ScriptedModel:
         shown = shown or [m.text for m in asked.messages if SUCCESS in m.text or FAILURE in m.text]
         unknown = Step("0", Call(tool=""), frozenset(tool.name for tool in asked.tools))
         latest = [unknown] * len(shown) + list(steps.values())
-        return list(map(_Attempt, latest[len(latest) - len(shown) :], shown))
+        return list(map(Attempt, latest[len(latest) - len(shown) :], shown))
 
-    def _left(self, asked: Conversation, history: list[_Attempt]) -> list[Step]:
+    def _left(self, asked: Conversation, history: list[Attempt]) -> list[Step]:
         made = [attempt.step for attempt in history]
-        return script.steps_left(
-            asked, self._run.case.calls, made, set(self._called), every=self._setup.all_tools
-        )
+        return script.steps_left(asked, self._listed, made, set(self._called), every=self._setup.all_tools)
 
     def after_tool(self, asked: Conversation) -> bool:
         history = self._history(asked)
         return any(not attempt.step.handoff for attempt in history) and not self._left(asked, history)
 
-    def _plain(self, result: str) -> str:
+    def _unworded(self, text: str) -> str:
         """Without the words that were new in a call, which a service may repeat."""
-        return re.sub("|".join(self._wordings) or r"\A", "", result, flags=re.I)[:RESULT_KEPT]
+        return re.sub("|".join(f" ?{word}" for word in self._wordings) or r"\A", "", text, flags=re.I)
 
-    def _reading(self, attempt: _Attempt) -> str:
+    def _reading(self, attempt: Attempt) -> str:
+        step = attempt.step
+        return self._read(attempt.result, self._setup.healthy.get(step.name, ""), step.call.tool)
+
+    def _read(self, result: str, healthy: str, tool: str = "") -> str:
         journal = [event for event in self._run.journal if event.kind != "answer"]
         upset = any(event.fault is not None or (event.status or 0) >= 400 for event in journal)
-        if not (self._run.case.faults and upset and attempt.result.strip()):
+        if not (self._run.case.faults and upset and result.strip()):
             return "fine"
         return read(
-            self._plain(attempt.result),
-            tool=attempt.step.call.tool,
-            healthy=self._setup.healthy.get(attempt.step.name, ""),
+            self._unworded(result)[:RESULT_KEPT],
+            tool=tool,
+            healthy=healthy,
             statuses={event.status for event in journal if event.status and event.status >= 400},
             failure=self._setup.failure,
         )
 
-    def reply(self, turn: Turn) -> Reply:
-        asked, history = turn.asked, self._history(turn.asked)
-        self._tools |= {tool.name: tool for tool in script.working_tools(asked, turn.case.calls)}
+    def _failed(self, asked: Conversation, history: list[Attempt]) -> list[Step]:
+        """It notes the tools and the results, and returns the steps whose last attempt failed."""
+        self._tools |= {tool.name: tool for tool in script.working_tools(asked, self._listed)}
         failed = []
         for name, attempt in {attempt.step.name: attempt for attempt in history}.items():
-            self._results.setdefault(name, self._plain(attempt.result))
+            self._results.setdefault(name, self._unworded(attempt.result)[:RESULT_KEPT])
             if (reading := self._reading(attempt)) == "failed":
                 failed.append(attempt.step)
             elif reading == "unclear":
                 self._noted["unclear"] = attempt.result[:RESULT_KEPT]
-        if failed:
+        return failed
+
+    def reply(self, turn: Turn) -> Reply:
+        asked, history = turn.asked, self._history(turn.asked)
+        if failed := self._failed(asked, history):
             tries = sum(attempt.step.name == failed[0].name for attempt in history)
             if (
                 self._setup.on_error == "retry"
@@ -171,26 +184,31 @@ class ScriptedModel:
         self._wordings.append(id_of((self._run.order.seed, len(self._wordings))))
         return self._wordings[-1]
 
-    def _call(self, asked: Conversation, history: list[_Attempt], steps: list[Step]) -> Reply:
+    def _call(self, asked: Conversation, history: list[Attempt], steps: list[Step]) -> Reply:
         """Ids and free text are new each time, as a real model's are. Else a key made of them would pass."""
         calls = []
         for step in steps:
-            schema = next(tool.schema for tool in asked.tools if tool.name == step.call.tool)
-            self._called.setdefault(
-                step.name, Call(tool=step.call.tool, args=script.steady(step.call, schema))
-            )
             wording = self._wording()
             call_id = f"call_twice{letters(int(wording, 36) % 10**12)}"
             self._wordings.append(call_id)
-            calls.append(ToolCall(call_id, step.call.tool, script.arguments(step.call, schema, wording)))
-        by_id = {call.id: step for call, step in zip(calls, steps, strict=True)}
-        self._sent.append(_Sent(_text(asked), len(asked.messages), history, by_id))
+            calls.append(ToolCall(call_id, step.call.tool, self._arguments(asked, step, wording)))
+        self._expect(asked, history, {call.id: step for call, step in zip(calls, steps, strict=True)})
         return Reply(calls=tuple(calls))
 
-    def _answer(self, asked: Conversation, history: list[_Attempt], *, failed: bool) -> Reply:
-        tools = [
-            t for t in script.answer_tools(asked, self._run.case.calls) if script.may_call(asked, t.name)
-        ]
+    def _arguments(self, asked: Conversation, step: Step, wording: str) -> str:
+        return script.arguments(step.call, asked.schema_of(step.call.tool), wording)
+
+    def _expect(
+        self, asked: Conversation, history: list[Attempt], steps: dict[str, Step], *, sure: bool = False
+    ) -> None:
+        """These calls, by their ids, are about to be sent."""
+        for step in steps.values():
+            args = script.steady(step.call, asked.schema_of(step.call.tool))
+            self._called.setdefault(step.name, Call(tool=step.call.tool, args=args))
+        self._sent.append(_Sent(whole_text(asked), len(asked.messages), history, steps, sure))
+
+    def _answer(self, asked: Conversation, history: list[Attempt], *, failed: bool) -> Reply:
+        tools = [t for t in script.answer_tools(asked, self._listed) if script.may_call(asked, t.name)]
         if not tools and asked.tool_choice == "required":
             callable_ = [tool for tool in asked.tools if script.may_call(asked, tool.name)]
             steps = {attempt.step.call.tool: attempt.step for attempt in history}

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote_plus
 
-from twice.server.exchange import Exchange
+from twice.server.exchange import Answer, Exchange
 from twice.spec.preset import KeyRule
 from twice.spec.service import Route, StandIn, covers
 from twice.worlds.standin import payload
@@ -30,6 +30,10 @@ class Sent:
     """Sent again unchanged, it changes nothing."""
     lists: str | None = None
     """A pattern of the operations whose writes it reads, if not those to its own path."""
+    recorded: Answer | None = None
+    """What a test service answered to it, in a recording."""
+    recorded_after: int = 0
+    """How many writes had been made then."""
 
     @property
     def route(self) -> Route | None:

@@ -18,6 +18,7 @@ from twice.spec.fault import Fault
 from twice.spec.service import StandIn
 from twice.wire.conversation import Conversation, Reply
 from twice.worlds.standin.model import ScriptedModel
+from twice.worlds.standin.recorded import RecordedModel, with_recorded_reply
 from twice.worlds.standin.resources import Resources
 from twice.worlds.standin.sent import Sent, read_request
 from twice.worlds.standin.service import StandInService
@@ -45,7 +46,7 @@ class StandIns(World):
         self._date = time.time()
         """Of the latest request, as the subject's clock has it."""
         self.mounts = dict.fromkeys(self._services, "")
-        self._model = ScriptedModel(run, self._setup)
+        self._model = (RecordedModel if run.order.recording else ScriptedModel)(run, self._setup)
         self._links: list[Link] = []
 
     def offer(self) -> dict[str, Any]:
@@ -66,6 +67,10 @@ class StandIns(World):
     def script(self, turn: Turn) -> Reply:
         return self._model.reply(turn)
 
+    async def recorded(self, exchange: Exchange, turn: Turn, question: dict[str, Any]) -> Reply:
+        assert isinstance(self._model, RecordedModel)
+        return await self._model.follow(turn, question, exchange)
+
     async def serve(self, exchange: Exchange) -> bool:
         self._links.append(exchange.link)
         if len(self._links) == 1:
@@ -83,6 +88,8 @@ class StandIns(World):
         route = sent.name.removeprefix(self._setup.full_name(service, ""))
         detail = {"service": service.variable, "route": route, "write": sent.write}
         await exchange.arrive("tool", tool=sent.name, args=sent.data, key=sent.key, detail=detail)
+        if self.run.order.recording:
+            sent = await with_recorded_reply(sent)
         fault = exchange.fault("tool", tool=sent.name, write=sent.write)
         self._resources.tried += [sent] * sent.write
         if sent.write and fault and fault.do == "delay":

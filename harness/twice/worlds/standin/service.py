@@ -12,6 +12,7 @@ from twice.server.run import Run
 from twice.spec.fault import Fault
 from twice.spec.markers import FAILURE, SUCCESS
 from twice.spec.service import Route
+from twice.wire.salvage import parsed
 from twice.worlds.standin import payload
 from twice.worlds.standin.resources import OVERWRITING, Resources, Written
 from twice.worlds.standin.sent import Sent
@@ -55,6 +56,25 @@ def _reply(route: Route | None, default: dict[str, Any]) -> Answer:
     return _as_given(
         default if not route or route.reply is None else route.reply, route.status if route else 200
     )
+
+
+def _with_rows(data: Any, rows: list[dict[str, Any]]) -> Any:
+    """A list, or an object that holds one, with the rows whose ids it lacks."""
+    if isinstance(data, list):
+        known = [row.get("id") for row in data if isinstance(row, dict)]
+        return data + [row for row in rows if row.get("id") not in known]
+    name = next((name for name, value in data.items() if isinstance(value, list)), None)
+    return data | {name: _with_rows(data[name], rows)} if name else data
+
+
+def _up_to_date(recorded: Answer, item: Written | None, listed: list[Written]) -> Answer:
+    """A recorded reply to a read, with what has been written there since."""
+    data, rows = parsed(recorded.body.decode()), [one.fields for one in listed]
+    if recorded.status >= 400 and (item or rows):
+        return Answer.of(item.fields if item else rows[-1] | {"data": rows})
+    if not isinstance(data, dict | list) or not (item or rows):
+        return recorded
+    return Answer.of(data | item.stated if item and isinstance(data, dict) else _with_rows(data, rows))
 
 
 def is_refusal(fault: Fault) -> bool:
@@ -142,9 +162,9 @@ class StandInService:
             return same.reply
         new = f"id_{FIRST_ID + len(self._resources.written)}"
         fields = _echo(sent, new) | _filled(sent.service.terms.created, id=new)
-        reply = _reply(sent.route, fields | {"result": SUCCESS})
+        reply = sent.recorded or _reply(sent.route, fields | {"result": SUCCESS})
         if reply.status < 400:
-            own = _json(reply) if sent.route and sent.route.reply else {}
+            own = _json(reply) if sent.recorded or (sent.route and sent.route.reply) else {}
             self._commit(sent, fields | own, reply, new if new.encode() in reply.body else None)
         return reply
 
@@ -175,6 +195,9 @@ class StandInService:
         terms, resources = sent.service.terms, self._resources
         listing = next((one for one in terms.listings if one.read == sent.operation), None)
         route, listed = resources.look(sent, listing.write if listing else sent.lists)
+        if sent.recorded and not (route and route.after):
+            stale = len(resources.written) > sent.recorded_after
+            return _up_to_date(sent.recorded, resources.item(sent), listed) if stale else sent.recorded
         given = route and (route.reply is not None or route.status != 200)
         awaited = sent.routes and not route and sent.name.endswith("*")
         if awaited or (sent.method in ("GET", "HEAD") and not (given or listed) and resources.lacks(sent)):

@@ -1,0 +1,144 @@
+"""Making a recording: one clean run in which a real endpoint answers, kept without its secrets."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from twice.checker.advice import why_not_clean
+from twice.checker.agent import Agent
+from twice.checker.cases import clean_case
+from twice.checker.environment import DUMMY
+from twice.checker.passing import OF_ONE_HOP
+from twice.checker.search import first_clean_run
+from twice.engine.relay import Endpoint, NoReplyError, api_key
+from twice.engine.server import Answerer
+from twice.engine.session import Group
+from twice.errors import InconclusiveError, TwiceError
+from twice.judge.verdict import judge
+from twice.records.model import RunRecord
+from twice.runtime.channel import Message
+from twice.spec.recording import HEAD, VERSION, ModelExchange, Recording, ServiceExchange, recording_text
+from twice.wire import WIRES, raw
+from twice.wire.base import Wire
+from twice.wire.conversation import Conversation, ToolCall
+from twice.wire.salvage import at, parsed
+
+REAL_SECONDS = 3600
+"""A real model may think for longer than a check allows a whole run."""
+
+
+def _indented(body: str) -> str:
+    data = parsed(body)
+    return json.dumps(data, ensure_ascii=False, indent=2) + "\n" if isinstance(data, dict | list) else body
+
+
+class _Recorder:
+    """The way to the real model. The agent gets each reply whole, and the recording gets it redacted."""
+
+    def __init__(self, agent: Agent, endpoint: Endpoint) -> None:
+        self._agent, self._endpoint = agent, endpoint
+        self.exchanges: dict[str, list[ModelExchange]] = {}
+        """By run, since one that we spoiled is made again."""
+        self._failure: str | None = None
+
+    def _redacted(self, body: str, spared: list[Any]) -> str:
+        return str(self._agent.redactor.event({"body": body}, spared)["body"])
+
+    def _reply_to_keep(self, wire: Wire, reply: raw.Verbatim, asked: Conversation) -> str:
+        # A reasoning block's signature is no secret.
+        parts = raw.parts(reply.body, reply.content_type)
+        signatures = [found for place in ("content", "delta") for found in at(parts, place, "signature")]
+        body = self._redacted(reply.body, signatures)
+        calls = [ToolCall(call.id, call.name, self._redacted(call.arguments, [])) for call in reply.calls]
+        wanted = replace(reply, text=self._redacted(reply.text, []), calls=tuple(calls))
+        with suppress(ValueError):
+            kept = raw.verbatim(wire, body, reply.content_type)
+            ours, theirs = ([one.text, *(parsed(c.arguments) for c in one.calls)] for one in (kept, wanted))
+            if ours == theirs:
+                return body
+        # A stream had cut a secret in pieces, and no one of them shows it.
+        if not asked.stream:
+            return json.dumps(wire.reply(asked, wanted))
+        stream = wire.stream(asked, wanted)
+        return (stream.opening + stream.content + stream.closing).decode()
+
+    async def _model_reply(self, question: Message) -> Message:
+        wire, path, query = WIRES[question["api"]], question["path"], question["query"]
+        headers = {name: value for name, value in question["headers"].items() if name not in OF_ONE_HOP}
+        if key := api_key(wire.KEYS, self._agent.env):
+            headers = {name: value.replace(DUMMY, key) for name, value in headers.items()}
+            headers |= {wire.KEY_HEADER[0]: wire.KEY_HEADER[1] + key}
+        query = "&".join(part for part in query.split("&") if DUMMY not in part)
+        reply = await self._endpoint.forward(wire, path, query, headers, question["body"], key)
+        asked = wire.parse(path, parsed(question["plain"]))
+        exchange = ModelExchange(
+            api=wire.NAME,
+            path=self._agent.redactor.event({"path": f"{path}?{query}".rstrip("?")})["path"],
+            request=_indented(self._redacted(question["body"], [])),
+            content_type=reply.content_type,
+            reply=self._reply_to_keep(wire, reply, asked),
+        )
+        (kept := self.exchanges.setdefault(question["run"], [])).append(exchange)
+        return {
+            "number": len(kept),
+            "exchange": exchange.model_dump(exclude={"request"}) | {"reply": reply.body},
+            "streamed": asked.stream,
+            "text": reply.text,
+            "arguments": [call.arguments for call in reply.calls],
+        }
+
+    def for_group(self, group: Group) -> Answerer:
+        async def answer(kind: str, body: Message) -> Message:
+            try:
+                if not self._failure:
+                    return await self._model_reply(body) if kind == "model" else {}
+            except NoReplyError as error:
+                self._failure = str(error)
+            return {"failure": self._failure}
+
+        return answer
+
+
+def _service_exchanges(agent: Agent, record: RunRecord) -> Iterator[ServiceExchange]:
+    """With `state`, a check counts what the test service itself holds, so it cannot do without it."""
+    replies = {reply.request: reply for reply in record.events("reply")}
+    for request in record.events("request", "tool"):
+        variable, reply = str((request.detail or {}).get("service")), replies.get(request.seq)
+        if variable in agent.passed and reply and not agent.config.state:
+            yield ServiceExchange(
+                variable=variable,
+                method=request.method or "",
+                path=(request.path or "").removeprefix(f"/{variable}"),
+                commits=sum(commit.seq < request.seq for commit in record.events("commit")),
+                request=_indented(request.body or ""),
+                status=reply.status or 200,
+                content_type=(reply.headers or {}).get("content-type", ""),
+                reply=reply.body or "",
+            )
+
+
+def record(agent: Agent, base_url: str, out: Path) -> Recording:
+    """A run that a check could not start from is kept beside `out`, and an earlier recording stays."""
+    with suppress(FileNotFoundError), out.open(encoding="utf-8-sig", errors="replace") as file:
+        if (start := file.read(200)).strip() and HEAD[:40] not in start:
+            raise TwiceError(f"{out}: is there already, and is not a recording. Give --out another file.")
+    config = agent.config.model_copy(update={"real_cap": max(agent.config.real_cap, REAL_SECONDS)})
+    agent = replace(agent, config=config)
+    recorder = _Recorder(agent, Endpoint(base_url, "", None, config.request_cap * 4))
+    clean = judge(clean_case(agent), first_clean_run(agent, recorder))
+    problem = None if clean.measured else why_not_clean(agent, clean)
+    if not recorder.exchanges:
+        raise InconclusiveError(problem)
+    exchanges, services = [*recorder.exchanges.values()][-1], list(_service_exchanges(agent, clean.record))
+    recording = Recording.model_validate({"version": VERSION, "model": exchanges, "service": services})
+    out.parent.mkdir(parents=True, exist_ok=True)
+    partial = out.with_name(f"{out.name}.partial")
+    partial.write_bytes(recording_text(recording).encode(errors="replace"))
+    if problem:
+        raise InconclusiveError(f"{problem}\nWhat was recorded is in {partial}")
+    os.replace(partial, out)
+    return recording

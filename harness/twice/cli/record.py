@@ -1,0 +1,50 @@
+"""`twice record`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from twice.cli import _agent
+from twice.cli._options import make_way
+from twice.errors import TwiceError
+from twice.progress import notice
+
+CONTEXT = _agent.CONTEXT
+
+
+def command(
+    base_url: Annotated[str, Option(metavar="URL", help="The real model's endpoint.")],
+    words: _agent.Command = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The recording. Default: `recording` in twice.toml.")
+    ] = None,
+    service: _agent.Services = None,
+    host: _agent.Hosts = None,
+    deliver: _agent.Deliver = None,
+    image: _agent.Image = None,
+    config: _agent.Config = None,
+) -> None:
+    """Run your agent once with a real model, and keep the conversation for `twice check --recording`."""
+    from twice.checker.agent import describe_agent
+    from twice.checker.recorder import record
+    from twice.report.text import plain, shell_words
+    from twice.report.words import counted
+
+    agent = describe_agent(
+        words or [], service or [], host or [], config=config, deliver=deliver, image=image, recording=out
+    )
+    if not agent.recording:
+        raise TwiceError("there is no file to record to. Add --out FILE, such as --out recording.toml.")
+    make_way(agent.recording, "--out")
+    kept = record(agent, base_url, agent.recording)
+    services = f", and {len(kept.services)} to test services" * bool(kept.services)
+    notice(
+        plain(f"Wrote {agent.recording}: {counted(len(kept.exchanges), 'request')} to the model{services}.")
+    )
+    entry = agent.entry()
+    notice(
+        plain(
+            f"Next: {shell_words(['twice', 'check', *(entry.options or ()), '--', *(entry.command or ())])}"
+        )
+    )
