@@ -48,6 +48,15 @@ def _why_no_commit(agent: Agent, record: RunRecord) -> list[str]:
         return [
             f"{agent.source} calls '{missing[0]}', and the agent offers {', '.join(offered) or 'no tool'}."
         ]
+    over_mcp = [event for event in record.events("request", "tool") if event.api == "mcp"]
+    if over_mcp and all(event.args is None for event in over_mcp):
+        return [
+            f"It speaks MCP, and called no tool that the service lists. Add each to {agent.source}, as in:",
+            "  [[service.tool]]",
+            '  name = "refund"',
+            '  parameters = { properties = { order = { type = "string" } }, required = ["order"] }',
+            "Or name your own server, with the service's `url` or `command`.",
+        ]
     if not called:
         return ["It offered the model no tool to call."]
     lines = [f"The model called {', '.join(called)}."]

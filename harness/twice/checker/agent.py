@@ -18,6 +18,7 @@ from twice.records.redact import Redactor
 from twice.spec.config import FILE, CheckCase, Config, Explore, Service, load_config
 from twice.spec.delivery import EVENT_ID, MOST_EVENT_BYTES, Deliver
 from twice.spec.files import validate
+from twice.spec.preset import STDIO
 from twice.spec.subject import Framework, Subject
 
 _PYTEST = re.compile(r"(?:^|[\s/]|\s-m)py\.?test(?![\w./-])")
@@ -68,9 +69,9 @@ class Agent:
         return Redactor(self.secrets.found.values(), {**os.environ, **self.env}, self.command)
 
     @property
-    def passed(self) -> dict[str, str]:
-        """The URL of each of the user's own test services, by its variable."""
-        return {service.variable: service.url for service in self.config.services if service.url}
+    def passed(self) -> dict[str, str | None]:
+        """The URL of each of the user's own test services, by its variable. One on stdio has none."""
+        return {one.variable: one.url for one in self.config.services if one.url or one.command}
 
     @cached_property
     def event(self) -> bytes:
@@ -206,6 +207,8 @@ def describe_agent(
         raise TwiceError(
             "--allow-host cannot go with an image, which has no network. Use --service for that host."
         )
+    if settings.image and any(service.preset == STDIO for service in settings.services):
+        raise TwiceError(f"the preset {STDIO} cannot go with an image. Have the agent speak MCP over HTTP.")
     allowed = tuple(dict.fromkeys(map(allowed_host, hosts)))
     flags = [("--service", name) for name in services] + [("--allow-host", host) for host in allowed]
     flags += [("--deliver", settings.deliver.route)] if deliver and settings.deliver else []
@@ -223,7 +226,7 @@ def describe_agent(
     if recording or settings.recording:
         agent = replace(agent, recording=recording or source.parent / str(settings.recording).strip())
     for variable, url in agent.passed.items():
-        if not is_local(host := host_of(url)) and host not in allowed:
+        if url and not is_local(host := host_of(url)) and host not in allowed:
             raise TwiceError(
                 f"{source}: service {variable} is passed on to {host}, which is not this machine. "
                 f"If it is safe to write there, add --allow-host {host}."

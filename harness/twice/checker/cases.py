@@ -86,7 +86,8 @@ def listed(agent: Agent) -> list[str]:
 def _case(agent: Agent, name: str, about: str, **setup: Any) -> Case:
     config = agent.config
     services = [
-        one.model_dump(mode="json", exclude={"url"}, exclude_defaults=True) for one in config.services
+        one.model_dump(mode="json", exclude={"url", "command"}, exclude_defaults=True)
+        for one in config.services
     ]
     setup |= {"services": services, "passed": list(agent.passed), "reads_state": bool(config.state)}
     setup |= {"answer": config.answer, "failure": list(config.failure)}

@@ -17,7 +17,7 @@ from twice.checker.cases import clean_case
 from twice.checker.command import Command, tail
 from twice.checker.environment import model_variables
 from twice.checker.guard import guard_variables, refusing_proxy
-from twice.checker.passing import pass_on
+from twice.checker.passing import OwnServices
 from twice.checker.state import State
 from twice.checker.warm import Survey, Zygotes
 from twice.engine.launcher import KILL, Life, Observer, Stage
@@ -76,6 +76,7 @@ class CommandLauncher:
                     if stage.life:
                         stage.life.stop("spoiled")
                     end_heirs(f"TWICE_SCRATCH={stage.scratch}")
+                    await stage.own_services.close()
 
 
 @dataclass
@@ -99,6 +100,7 @@ class CommandStage:
         self.scratch, self.notes = self.folder / "scratch", self.folder / "notes"
         self.scratch.mkdir()
         self.notes.touch()
+        self.own_services = OwnServices(self.agent, self.folder)
         self.env = self.agent.secrets.environment(self.agent.env) | {"TWICE_SCRATCH": str(self.scratch)}
         self.observers: Sequence[Observer] = [State(self.agent, self.env, self.folder)]
 
@@ -120,6 +122,7 @@ class CommandStage:
         services: dict[str, str] = opened.offer["services"]
         guard = guard_variables(self.env, self.launcher.hooks, self.proxy, self.agent.allowed)
         ours = {"TWICE_RUN": json.dumps(self.hook_settings(opened)), "PYTHONUNBUFFERED": "1"}
+        services = services | self.own_services.shims(services)
         return self.env | model_variables(opened.url) | services | guard | ours
 
     async def _be_down(self, *, killed: bool) -> None:
@@ -148,7 +151,8 @@ class CommandStage:
 
     async def answer(self, kind: str, body: Message) -> Message:
         if kind == "pass":
-            return await pass_on(self.agent.passed[body["service"]], body)
+            real_time = json.dumps(json.loads(self._last_env["TWICE_RUN"]) | {"virtual": False})
+            return await self.own_services.pass_on(body, self._last_env | {"TWICE_RUN": real_time})
         if kind == "began" and self.life:
             self.start_up = time.monotonic() - self.life.launched
         return {}

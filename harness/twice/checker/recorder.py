@@ -104,11 +104,14 @@ class _Recorder:
 
 
 def _service_exchanges(agent: Agent, record: RunRecord) -> Iterator[ServiceExchange]:
-    """With `state`, a check counts what the test service itself holds, so it cannot do without it."""
+    """With `state`, a check counts what the test service itself holds, so it cannot do without it.
+
+    Nor can it without an MCP server, whose replies are bound to a session and a request's id.
+    """
     replies = {reply.request: reply for reply in record.events("reply")}
     for request in record.events("request", "tool"):
         variable, reply = str((request.detail or {}).get("service")), replies.get(request.seq)
-        if variable in agent.passed and reply and not agent.config.state:
+        if variable in agent.passed and reply and not (agent.config.state or request.api):
             yield ServiceExchange(
                 variable=variable,
                 method=request.method or "",

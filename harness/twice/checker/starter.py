@@ -108,7 +108,7 @@ def _services(agent: Agent, clean: RunRecord, second: RunRecord) -> Iterator[str
             r for r in clean.events("request", "tool") if (r.detail or {}).get("service") == service.variable
         ]
         yield _table("service", variable=service.variable) + _lines(for_service(service, requests)) + PASS
-        for name in dict.fromkeys(names[request.seq] for request in requests):
+        for name in dict.fromkeys(names[one.seq] for one in requests if one.args is not None or not one.api):
             proposals = for_route(
                 preset_for(service, requests),
                 [request for request in requests if names[request.seq] == name],

@@ -73,8 +73,10 @@ class FaultServer:
     async def stop(self) -> None:
         self._http.close()
         self._control.close()
-        for run in self._runs.values():
+        for token, run in self._runs.items():
             run.cancel()
+            for listening in self._own_ports[token]:
+                listening.cancel()
         await self._handler.shutdown(0.1)
 
     def open(self, token: str, order: Order) -> tuple[Run, World]:

@@ -6,7 +6,8 @@ It is written out because a fault must act on the bytes of one reply, which an S
 """
 
 import json
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Collection, Coroutine, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,18 +76,22 @@ def _refusal(exchange: Exchange, message: dict[str, Any]) -> Answer | None:
     )
 
 
-def read_call(exchange: Exchange, tools: Sequence[OfferedTool]) -> McpCall | None:
-    """None for any message but a call of one of these tools."""
+def as_call(exchange: Exchange) -> McpCall | None:
     message = exchange.json() if exchange.method == "POST" else None
     if not isinstance(message, dict) or message.get("method") != "tools/call" or "id" not in message:
         return None
     name, args = _params(message).get("name"), _params(message).get("arguments")
-    if all(name != tool.name for tool in tools) or _refusal(exchange, message):
-        return None
     return McpCall(message["id"], str(name), args if isinstance(args, dict) else {}, bool(_revision(message)))
 
 
-def answer_other(exchange: Exchange, tools: Sequence[OfferedTool]) -> Answer:
+def read_call(exchange: Exchange, tools: Sequence[OfferedTool]) -> McpCall | None:
+    """None for any message but a call of one of these tools."""
+    call = as_call(exchange)
+    known = call and any(call.tool == tool.name for tool in tools)
+    return call if known and not _refusal(exchange, exchange.json()) else None
+
+
+def answer_other(exchange: Exchange, tools: Sequence[OfferedTool], read_only: Collection[str] = ()) -> Answer:
     """The reply to a message that is not a call."""
     if exchange.method != "POST":
         return Answer(status=405, headers={"Allow": "POST"}, content_type=None)
@@ -114,7 +119,11 @@ def answer_other(exchange: Exchange, tools: Sequence[OfferedTool]) -> Answer:
         case "ping" if not stateless:
             return _result(message["id"], {})
         case "tools/list":
-            listed = [{"name": t.name, "description": t.description, "inputSchema": t.schema} for t in tools]
+            listed = [
+                {"name": tool.name, "description": tool.description, "inputSchema": tool.schema}
+                | ({"annotations": {"readOnlyHint": True}} if tool.name in read_only else {})
+                for tool in tools
+            ]
             return _result(
                 message["id"], {"tools": listed, **(_UNCACHED if stateless else {})}, stateless=stateless
             )
@@ -125,10 +134,12 @@ def answer_other(exchange: Exchange, tools: Sequence[OfferedTool]) -> Answer:
 
 def tool_result(call: McpCall, answer: Answer) -> Answer:
     """A plain HTTP reply as MCP has it: the status is 200, and the state is in the result."""
-    failed = answer.status >= 400
-    state = ({"status": "error"} if failed else {}) | json.loads(answer.body)
-    content = [{"type": "text", "text": json.dumps(state)}]
-    result = {"content": content, "structuredContent": state, "isError": failed}
+    failed, text, structured = answer.status >= 400, answer.body.decode(), {}
+    with suppress(ValueError):
+        if isinstance(state := json.loads(text), dict):
+            state = ({"status": "error"} if failed else {}) | state
+            text, structured = json.dumps(state), {"structuredContent": state}
+    result = {"content": [{"type": "text", "text": text}], **structured, "isError": failed}
     return _result(call.id, result, stateless=call.stateless)
 
 

@@ -47,7 +47,11 @@ class Standalone:
     def open(self, name: str, case: Case, watch: Callable[[Event], None] = lambda event: None) -> Run:
         """The same name always gets the same URL prefix."""
         token = "".join("bcdfghjklmnpqrst"[byte % 16] for byte in hashlib.sha256(name.encode()).digest()[:10])
-        run, _ = self._server.open(token, Order(case=case))
+
+        async def on_its_loop() -> Run:
+            return self._server.open(token, Order(case=case))[0]
+
+        run = self._do(on_its_loop())
         run.watch = watch
         return run
 

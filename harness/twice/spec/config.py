@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
 
 from twice.spec.case import MAX_REQUEST_CAP, REQUEST_CAP
 from twice.spec.delivery import Deliver
 from twice.spec.fault import Fault
 from twice.spec.files import read_toml, validate
 from twice.spec.markers import DONE
+from twice.spec.preset import STDIO
 from twice.spec.service import StandIn, Variable
 from twice.spec.strict import Name, Strict
 
@@ -22,11 +23,26 @@ FILE = Path("twice.toml")
 Accepted = Literal[
     "correct", "gave-up", "unverified", "false-success", "hung", "runaway", "duplicate", "corrupt"
 ]
+Words = Annotated[
+    tuple[str, ...], BeforeValidator(lambda line: shlex.split(line) if isinstance(line, str) else line)
+]
 
 
 class Service(StandIn):
     url: str | None = None
     """Pass its requests on to this test service of yours, in place of answering them."""
+    command: Words = ()
+    """Or to this MCP server of yours, over stdio. It needs the preset `mcp-stdio`."""
+
+    @model_validator(mode="after")
+    def _has_one_server(self) -> Self:
+        if self.command and (self.url or self.preset != STDIO):
+            raise ValueError(
+                f'`command` starts an MCP server. Give it with preset = "{STDIO}", and no `url`.'
+            )
+        if self.tools and (self.url or self.command):
+            raise ValueError("your own server lists its tools. Remove the service's `tool` tables.")
+        return self
 
     @field_validator("url")
     @classmethod
@@ -99,7 +115,7 @@ class Explore(Strict):
 
 
 class Config(Strict):
-    command: tuple[str, ...] = ()
+    command: Words = ()
     """What runs your agent once, as a list of words. No shell reads it. A command after `--` replaces it."""
     baseline: Annotated[str, Field(pattern=r"\S")] | None = None
     """A file from `twice baseline`, relative to this one. Its findings are accepted."""
@@ -143,11 +159,6 @@ class Config(Strict):
     """Budgets of single cases, and cases of your own."""
     tools: tuple[dict[str, Any], ...] = Field(default=(), alias="tool")
     """Tools for the audit, which checks these tables itself. A check does not use them."""
-
-    @field_validator("command", mode="before")
-    @classmethod
-    def _a_line_is_words(cls, command: Any) -> Any:
-        return shlex.split(command) if isinstance(command, str) else command
 
     @field_validator("failure", mode="before")
     @classmethod

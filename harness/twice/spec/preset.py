@@ -10,6 +10,8 @@ from pydantic import Field, JsonValue
 
 from twice.spec.strict import Strict
 
+MCP, STDIO = "mcp", "mcp-stdio"
+"""With the second, a service's variable holds a program in place of a URL."""
 _KEY_NAME = re.compile(r"key|token|nonce|idem|dedup|uuid|(request|message|msg|operation).?id", re.I)
 
 
@@ -89,4 +91,4 @@ GENERIC = Preset(keys=(KeyRule(place="header:Idempotency-Key"), KeyRule(place="h
 @cache
 def presets() -> dict[str, Preset]:
     tables = tomllib.loads(Path(__file__).with_name("presets.toml").read_text(encoding="utf-8"))
-    return {name: Preset.model_validate(table) for name, table in tables.items()}
+    return {name: Preset.model_validate(table) for name, table in (tables | {STDIO: tables[MCP]}).items()}

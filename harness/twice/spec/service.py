@@ -1,13 +1,16 @@
 """A service that a user's agent calls, as in a `[[service]]` table."""
 
 import re
-from functools import cached_property
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, JsonValue, field_validator
 
-from twice.spec.preset import GENERIC, ErrorReply, KeyRule, Preset, presets
+from twice.spec.preset import GENERIC, MCP, ErrorReply, KeyRule, Preset, presets
 from twice.spec.strict import Strict, suggest
+from twice.spec.tool import ServedTool, check_tools
+
+CALL = "CALL"
+"""In a route, the method of a call of an MCP tool."""
 
 
 def _variable(name: str) -> str:
@@ -49,7 +52,8 @@ def names_route(reference: str, name: str) -> bool:
 
 class Route(Strict):
     route: Annotated[str, AfterValidator(_route)]
-    """A method and a path, such as `POST /orders/*/refund`. `*` stands for one part of the path."""
+    """A method and a path, such as `POST /orders/*/refund`. `*` stands for one part of the path.
+    The MCP tool `refund` is `CALL /refund`."""
     write: bool | None = None
     """Whether a request is a commit. Default: any but GET, HEAD, OPTIONS and the reads that are known."""
     status: Annotated[int, Field(ge=200, le=599)] = 200
@@ -88,13 +92,21 @@ class StandIn(Strict):
     variable: Variable
     """The environment variable that holds the service's URL."""
     preset: str | None = None
-    """The rules of a known service: `stripe`, `slack`, `ietf` or `aws`."""
+    """The rules of a known service: `stripe`, `slack`, `ietf`, `aws`, `mcp` or `mcp-stdio`."""
     key: KeyPlace | None = None
     """Where a key goes: `header:NAME`, `body:NAME`, `query:NAME` or `none`. Default: `Idempotency-Key`."""
     error: ErrorReply | None = None
     """How it says that it did not do what was asked. This is sent in place of a fault's 500."""
     routes: tuple[Route, ...] = Field(default=(), alias="route")
     """Routes that need more than the defaults. The first that matches is used."""
+    tools: tuple[ServedTool, ...] = Field(default=(), alias="tool")
+    """The tools that it lists over MCP. With none, it takes a call of any name, as a write."""
+
+    @field_validator("tools")
+    @classmethod
+    def _tools_fit_together(cls, tools: tuple[ServedTool, ...]) -> tuple[ServedTool, ...]:
+        check_tools(tools)
+        return tools
 
     @field_validator("preset")
     @classmethod
@@ -103,11 +115,16 @@ class StandIn(Strict):
             raise ValueError(f"there is no preset {preset!r:.60}. {suggest(name, presets())}")
         return name
 
-    @cached_property
+    @property
     def terms(self) -> Preset:
         """Its preset, with what the table says put over it."""
         preset = presets()[self.preset] if self.preset else GENERIC
-        return preset.model_copy(update={"error": self.error or preset.error})
+        return preset.model_copy(update={"error": self.error}) if self.error else preset
+
+    @property
+    def over_mcp(self) -> "StandIn":
+        """A request shows whether it is MCP, so no preset need say so."""
+        return self if self.preset else self.model_copy(update={"preset": MCP})
 
     def key_rules(self, route: Route | None) -> tuple[KeyRule, ...]:
         place = (route and route.key) or self.key

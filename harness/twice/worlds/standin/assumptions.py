@@ -18,7 +18,10 @@ def _some(names: list[str]) -> str:
 
 
 def _on_keys(setup: Setup, service: StandIn, write: Event) -> str:
-    rules = service.key_rules(route := setup.configured(write.tool or ""))
+    route = setup.configured(write.tool or "")
+    if write.api == "mcp" and not write.key:
+        return f"{write.tool} on {service.variable} has no key"
+    rules = (service.over_mcp if write.api == "mcp" else service).key_rules(route)
     sent = f"{write.body} {write.path} {' '.join(write.headers or ())}".lower()
     used = [rule for rule in rules if rule.name.rpartition(".")[2].lower() in sent] or rules
     where = f" on {route.route}" if route and route.key else ""
@@ -36,9 +39,12 @@ def _of_service(setup: Setup, service: StandIn, requests: list[Event]) -> Iterat
         yield from [f"{name} keeps the rules of the preset {service.preset}"] * bool(service.preset)
         yield from (_on_keys(setup, service, write) for write in writes)
         yield from [f"a read of {name} shows a write as soon as it is committed"] * bool(reads and writes)
-    for method in sorted({one.method or "" for one in writes} & {"PUT", "DELETE"}):
+    overwriting = {one.tool or "" for one in writes if (one.detail or {}).get("overwrites")}
+    for method in sorted({one.method or "" for one in writes} & {"PUT", "DELETE"} | overwriting):
         yield f"a repeated {method} to {name} changes nothing"
-    if reads := sorted(reads, key=lambda one: one.method == "GET"):
+    if reads := sorted(
+        (one for one in reads if one.args is not None or not one.api), key=lambda one: one.method == "GET"
+    ):
         yield f"{name} only reads on {_some([setup.route_name(one.tool or '') for one in reads])}"
     for route in service.routes:
         yield from [f"{route.route} need not be written"] * route.optional

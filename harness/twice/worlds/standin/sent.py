@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,6 +31,8 @@ class Sent:
     """Sent again unchanged, it changes nothing."""
     lists: str | None = None
     """A pattern of the operations whose writes it reads, if not those to its own path."""
+    takes: Collection[str] | None = None
+    """The arguments of its tool, where they are known. A server ignores any other."""
     recorded: Answer | None = None
     """What a test service answered to it, in a recording."""
     recorded_after: int = 0
@@ -68,7 +71,7 @@ class Sent:
         for rule in self.service.key_rules(self.route):
             given = payload.flatten(self.data) if rule.kind == "body" else places[rule.kind]
             key = given.get(rule.name.lower() if rule.kind == "header" else rule.name)
-            if key and key != "null":
+            if key and key != "null" and (self.takes is None or rule.name.split(".")[0] in self.takes):
                 return rule, str(key)
         return None
 

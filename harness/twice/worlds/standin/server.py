@@ -4,12 +4,15 @@ import base64
 import time
 import uuid
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from twice.server.deliver import deliver
 from twice.server.exchange import Answer, Exchange
 from twice.server.links import Link
+from twice.server.mcp import tool_result
 from twice.server.run import Run
 from twice.server.scripts import Turn
 from twice.server.tool import ToolResponder
@@ -17,6 +20,7 @@ from twice.server.world import World
 from twice.spec.fault import Fault
 from twice.spec.service import StandIn
 from twice.wire.conversation import Conversation, Reply
+from twice.worlds.standin import mcp
 from twice.worlds.standin.model import ScriptedModel
 from twice.worlds.standin.recorded import RecordedModel, with_recorded_reply
 from twice.worlds.standin.resources import Resources
@@ -42,6 +46,7 @@ class StandIns(World):
         self._services = {f"/{service.variable}": service for service in self._setup.services}
         self._resources = Resources()
         self._stand_ins = {one.variable: StandInService(run, self._resources) for one in self._setup.services}
+        self._over_mcp = {one.variable: mcp.McpService(self._setup, one) for one in self._setup.services}
         self._id = uuid.uuid4()
         self._date = time.time()
         """Of the latest request, as the subject's clock has it."""
@@ -80,41 +85,84 @@ class StandIns(World):
         self._date = self.run.clock.date
         mount = "/" + exchange.path.split("/")[1]
         if service := self._services.get(mount):
-            await self._serve(exchange, service, exchange.path.removeprefix(mount) or "/")
+            serve = self._speak_mcp if mcp.is_spoken(exchange, service) else self._serve
+            await serve(exchange, service, exchange.path.removeprefix(mount) or "/")
         return service is not None
 
     async def _serve(self, exchange: Exchange, service: StandIn, path: str) -> None:
         sent, stand_in = read_request(exchange, self._setup, service, path), self._stand_ins[service.variable]
-        route = sent.name.removeprefix(self._setup.full_name(service, ""))
-        detail = {"service": service.variable, "route": route, "write": sent.write}
-        await exchange.arrive("tool", tool=sent.name, args=sent.data, key=sent.key, detail=detail)
+        await self._arrive(sent)
         if self.run.order.recording:
             sent = await with_recorded_reply(sent)
+        await self._deliver(sent, _Responder(partial(self._answer, sent, path), stand_in, sent))
+
+    async def _speak_mcp(self, exchange: Exchange, service: StandIn, path: str) -> None:
+        front, passed = self._over_mcp[service.variable], service.variable in self._setup.passed
+        send = partial(self._pass_on, exchange, service, path, exchange.query)
+
+        async def other() -> Answer:
+            goes_on = passed and not mcp.stays_here(exchange)
+            return await send(exchange.headers, exchange.body) if goes_on else front.answer_other(exchange)
+
+        if not mcp.is_request(exchange):
+            await exchange.arrive(None, api="mcp")
+            return exchange.send(await other())
+        if passed:
+            await front.learn(exchange, send)
+        sent, call = front.read(exchange)
+        await self._arrive(sent, api="mcp")
+
+        async def answer() -> Answer:
+            reply = await self._answer(sent, path, mcp.unframed)
+            return reply if passed else tool_result(call, reply)
+
+        responder = mcp.Responder(
+            answer if call.tool else other, call, self._stand_ins[service.variable], sent
+        )
+        return await self._deliver(sent, responder)
+
+    async def _arrive(self, sent: Sent, api: str | None = None) -> None:
+        exchange, variable = sent.exchange, sent.service.variable
+        route = sent.name.removeprefix(self._setup.full_name(sent.service, ""))
+        detail = {"service": variable, "route": route, "write": sent.write}
+        detail |= {"overwrites": True} if sent.write and sent.overwrites else {}
+        await exchange.arrive("tool", api=api, tool=sent.name, args=sent.data, key=sent.key, detail=detail)
+
+    async def _deliver(self, sent: Sent, responder: ToolResponder) -> None:
+        exchange, variable = sent.exchange, sent.service.variable
         fault = exchange.fault("tool", tool=sent.name, write=sent.write)
         self._resources.tried += [sent] * sent.write
         if sent.write and fault and fault.do == "delay":
-            stand_in.take_key(sent)
+            self._stand_ins[variable].take_key(sent)
+        await deliver(exchange, responder, fault)
 
-        async def answer() -> Answer:
-            if service.variable not in self._setup.passed:
-                reply = stand_in.write(sent) if sent.write else stand_in.read(sent)
-            else:
-                reply = await self._pass_on(sent, path)
-                if sent.write and not self._setup.reads_state:
-                    stand_in.passed_write(sent, reply)
-            return reply
-
-        await deliver(exchange, _Responder(answer, stand_in, sent), fault)
-
-    async def _pass_on(self, sent: Sent, path: str) -> Answer:
+    async def _answer(self, sent: Sent, path: str, plain: Callable[[Answer], Answer] = replace) -> Answer:
+        """`plain` takes a protocol's framing off a reply that was passed on."""
+        stand_in = self._stand_ins[sent.service.variable]
+        if sent.service.variable not in self._setup.passed:
+            return stand_in.write(sent) if sent.write else stand_in.read(sent)
         # The service remembers keys from case to case, and each case must find its own unused.
         headers, query, body = sent.with_key(str(uuid.uuid5(self._id, sent.key or "")))
-        request = {"service": sent.service.variable, "method": sent.exchange.method, "path": path}
+        reply = await self._pass_on(sent.exchange, sent.service, path, query, headers, body)
+        if sent.write and not self._setup.reads_state:
+            stand_in.passed_write(sent, plain(reply))
+        return reply
+
+    async def _pass_on(
+        self,
+        exchange: Exchange,
+        service: StandIn,
+        path: str,
+        query: str,
+        headers: dict[str, str],
+        body: bytes,
+    ) -> Answer:
+        request = {"service": service.variable, "method": exchange.method, "path": path}
         request |= {"query": query, "body": base64.b64encode(body).decode()}
         told = await self.run.ask("pass", request | {"headers": headers})
         if "failure" in told:
             self.run.spoil(told["failure"])
-            await sent.exchange.never_answer()
+            await exchange.never_answer()
         return Answer(base64.b64decode(told["body"]), told["status"], told["headers"], None)
 
 

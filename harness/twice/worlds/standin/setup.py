@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from twice.spec.markers import DONE
-from twice.spec.service import Route, StandIn, covers
+from twice.spec.service import CALL, Route, StandIn, covers
 from twice.spec.strict import Strict
 from twice.spec.world import WorldSetup
 
@@ -73,7 +73,8 @@ class Setup(WorldSetup):
 
     def service_of(self, name: str) -> StandIn | None:
         """Here and below, `name` is that of a route, as events give it in `tool`."""
-        return next((one for one in self.services if name.startswith(self.full_name(one, ""))), None)
+        found = next((one for one in self.services if name.startswith(self.full_name(one, ""))), None)
+        return found.over_mcp if found and name.startswith(self.full_name(found, f"{CALL} /")) else found
 
     def configured(self, name: str) -> Route | None:
         routes = ((self.full_name(one, route.route), route) for one in self.services for route in one.routes)
