@@ -15,7 +15,7 @@ from twice.progress import notice
 from twice.records.read import Results
 from twice.report.words import counted, some
 from twice.runtime.base import Drift
-from twice.runtime.releases import newest, releases
+from twice.runtime.locks import newest, releases
 from twice.runtime.uv import UvError
 from twice.spec.strict import suggest
 

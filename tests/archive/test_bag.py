@@ -10,14 +10,14 @@ import pytest
 
 from commands import FAKE, ROOT, twice, write
 from twice import __version__
-from twice.archive.citation import Settings, read_settings
-from twice.archive.leaks import Screen
+from twice.archive.citation import ArchiveSettings, read_settings
+from twice.archive.leaks import LeakScreen
 from twice.archive.pack import pack
 from twice.archive.sources import ABSENT, CHANGED, OVERLAID, SAME, sources
 from twice.engine.manifest import describe_subject, new_manifest
 from twice.errors import TwiceError
 from twice.records.lines import Encoder
-from twice.records.manifest import Settings as RunSettings
+from twice.records.manifest import ArchiveSettings as RunSettings
 from twice.records.read import read_manifest, read_results
 from twice.runtime.base import Built, Drift
 from twice.runtime.cache import Cache
@@ -106,11 +106,11 @@ def test_a_source_that_is_not_the_one_that_ran_is_told():
 def test_changed_sources_are_told_in_the_bag_and_other_code_is_not_taken(results):
     stored = read_manifest(results)
     own = f"own/{stored.subjects['fake:restarts'].adapter_sha256[:12]}/fake/adapter.py"
-    assert pack(results, Settings()).files[own] == (FAKE / "adapter.py").read_bytes()
+    assert pack(results, ArchiveSettings()).files[own] == (FAKE / "adapter.py").read_bytes()
 
     text = (results / "manifest.json").read_text().replace(stored.suites["double-exec"].sha256, "0")
     write(results / "manifest.json", text.replace(stored.subjects["fake:restarts"].adapter_sha256, "0"))
-    packed = pack(results, Settings())
+    packed = pack(results, ArchiveSettings())
     assert not any(name.startswith("own/") for name in packed.files)
     for what, state in (("suite double-exec", CHANGED), ("adapter fake", ABSENT)):
         assert f"{results}: {what}: {state}." in packed.notices
@@ -139,7 +139,7 @@ def test_a_secret_or_a_home_path_is_refused(results, monkeypatch, event, what):
     monkeypatch.setenv("SOME_TOKEN", "only-the-environment-knows")
     rewrite(results, **event)
     with pytest.raises(TwiceError, match=rf"restarts.jsonl, line 3, \w+: holds {what}"):
-        pack(results, Settings())
+        pack(results, ArchiveSettings())
 
 
 def test_a_secret_that_is_stored_in_two_pieces_is_refused_and_not_quoted(results, bag, tmp_path):
@@ -162,12 +162,12 @@ def test_a_home_path_in_a_manifest_is_refused(results):
     path = results / "more/control/manifest.json"
     path.write_text(path.read_text().replace("Nothing fails.", "See /Users/someone/plan."))
     with pytest.raises(TwiceError, match=r"control/manifest\.json, about: holds a home path"):
-        pack(results, Settings())
+        pack(results, ArchiveSettings())
 
 
 def test_nothing_that_comes_with_twice_is_refused():
     suites = {found.name: found.suite for found in find_suites(list(suite_paths()))}
-    screen, manifest = Screen(), new_manifest(RunSettings(runtime="local"), {}, suites, [])
+    screen, manifest = LeakScreen(), new_manifest(RunSettings(runtime="local"), {}, suites, [])
     screen.manifest(ROOT, manifest.model_dump_json().encode())
     files = [path for source in sources(manifest) for _, path in source.files]
     files += [path for folder in subject_folders().values() for path in folder.glob("*.*")]

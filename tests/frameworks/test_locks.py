@@ -10,7 +10,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from twice.runtime.releases import pinned_versions
+from twice.runtime.locks import pinned_versions
 from twice.spec.bundled import FRAMEWORKS
 from twice.spec.subject import load_subject
 

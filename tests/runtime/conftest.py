@@ -18,8 +18,8 @@ import pytest
 from twice.runtime.base import Drift
 from twice.runtime.cache import Cache
 from twice.runtime.choose import choose_runtime
+from twice.runtime.clean import discard, leftovers
 from twice.runtime.docker.engine import Engine
-from twice.runtime.leftovers import discard, leftovers
 from twice.runtime.locks import resolve
 from twice.spec.subject import load_subject
 

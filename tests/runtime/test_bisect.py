@@ -5,8 +5,7 @@ from packaging.version import Version
 
 from commands import twice, write
 from twice.bisection import first_change
-from twice.runtime.locks import resolve
-from twice.runtime.releases import releases
+from twice.runtime.locks import releases, resolve
 
 ADAPTER = """
     import json

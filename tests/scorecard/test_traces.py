@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from twice.scorecard.vocabulary import Kind, cause_of, kind_of
+from twice.scorecard.vocabulary import FailureKind, cause_of, kind_of
 
 TRACES = Path(__file__).with_name("traces")
 JOURNALS = json.loads((TRACES / "journals.json").read_text())
@@ -30,6 +30,13 @@ def test_the_spans_of_one_call_may_be_in_different_files(card, save):
         for n, part in enumerate([served, [span for span in spans if span not in served]])
     ]
     assert [card(*paths)["executions"] for paths in (files, files[::-1], files[:1])] == [1, 1, 1]
+
+
+def test_posthogs_steps_are_no_calls_even_in_an_export_that_names_no_framework(card, save):
+    events = recorded("langgraph.lost.jsonl")
+    for event in events:
+        del event["properties"]["$ai_framework"]
+    assert card(save("\n".join(map(json.dumps, events))))["executions"] == 1
 
 
 def jaeger_span(number, parent, seconds, tool="send", **tags):
@@ -87,20 +94,20 @@ def test_the_errors_of_the_usual_clients_are_known(card, events):
     names = [*LOST.split(), *NEVER_SENT.split(), "builtins.ValueError", "shop.Error"]
     scored = card(events(*(f"2026-08-01T10:00:00Z,{name},send,failed,1,{name}" for name in names)))
     assert {call["execution_id"] for call in scored["ambiguous_writes"]} == set(LOST.split())
-    assert {kind_of(name) for name in NEVER_SENT.split()} == {Kind.TRANSIENT}
+    assert {kind_of(name) for name in NEVER_SENT.split()} == {FailureKind.TRANSIENT}
 
 
 @pytest.mark.parametrize(
     ("name", "message", "kind"),
     [
-        ("requests.ConnectionError", "Failed to establish a new connection", Kind.TRANSIENT),
-        ("requests.ConnectionError", "('Connection aborted.', RemoteDisconnected())", Kind.AMBIGUOUS),
-        ("java.net.SocketTimeoutException", "Connect timed out", Kind.TRANSIENT),
-        ("*url.Error", "dial tcp 127.0.0.1:1: connect: connection refused", Kind.TRANSIENT),
-        ("*fmt.wrapError", 'Post "http://pay.test": EOF', Kind.AMBIGUOUS),
-        ("Error", "socket hang up", Kind.AMBIGUOUS),
-        ("TypeError", "fetch failed", Kind.AMBIGUOUS),
-        ("InternalServerError", "the mailer said: connection refused", Kind.AMBIGUOUS),
+        ("requests.ConnectionError", "Failed to establish a new connection", FailureKind.TRANSIENT),
+        ("requests.ConnectionError", "('Connection aborted.', RemoteDisconnected())", FailureKind.AMBIGUOUS),
+        ("java.net.SocketTimeoutException", "Connect timed out", FailureKind.TRANSIENT),
+        ("*url.Error", "dial tcp 127.0.0.1:1: connect: connection refused", FailureKind.TRANSIENT),
+        ("*fmt.wrapError", 'Post "http://pay.test": EOF', FailureKind.AMBIGUOUS),
+        ("Error", "socket hang up", FailureKind.AMBIGUOUS),
+        ("TypeError", "fetch failed", FailureKind.AMBIGUOUS),
+        ("InternalServerError", "the mailer said: connection refused", FailureKind.AMBIGUOUS),
     ],
 )
 def test_a_message_settles_what_its_class_leaves_open(name, message, kind):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from twice.errors import TwiceError
-from twice.scorecard.options import Options
+from twice.scorecard.options import ScoreOptions
 from twice.scorecard.score import score
 from twice.spec.files import read_text
 
@@ -26,7 +26,7 @@ def test_telemetry_keeps_a_name_that_comes_late(tmp_path, capsys, action, encodi
     rows = [f"2026-08-01T10:00:00Z,{n},{name},success" for n, name in enumerate(["a"] * 7_000 + [action])]
     path = tmp_path / "events.csv"
     path.write_bytes("\n".join(["timestamp,execution_id,action,status", *rows]).encode(encoding))
-    assert {row.name for row in score([path], Options()).by_action} - {"a"} == {action}
+    assert {row.name for row in score([path], ScoreOptions()).by_action} - {"a"} == {action}
     if encoding.startswith("cp"):
         assert f"{encoding[2:]}. If names look wrong" in capsys.readouterr().err
 

@@ -51,7 +51,7 @@ class Creator(Strict):
         raise ValueError(f"{text!a} is not an ORCID iD. Check its 16 digits.")
 
 
-class Settings(Strict):
+class ArchiveSettings(Strict):
     title: Line = TITLE
     creators: tuple[Creator, ...] = Field(default=(), alias="creator")
 
@@ -60,9 +60,9 @@ def settings_path() -> Path:
     return user_config_path("twice") / "archive.toml"
 
 
-def read_settings(given: Path | None) -> Settings:
+def read_settings(given: Path | None) -> ArchiveSettings:
     path = given or settings_path()
-    return validate(Settings, read_toml(path), path) if given or path.exists() else Settings()
+    return validate(ArchiveSettings, read_toml(path), path) if given or path.exists() else ArchiveSettings()
 
 
 def _author(creator: Creator) -> dict[str, str | None]:
@@ -99,7 +99,7 @@ def _quoted(value: object) -> str:
 
 @dataclass(frozen=True)
 class Citation:
-    settings: Settings
+    settings: ArchiveSettings
     results: Sequence[Results]
     records_sha256: str
 

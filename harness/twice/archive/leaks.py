@@ -33,7 +33,7 @@ def _has_credentials(event: Event) -> bool:
     )
 
 
-class Screen:
+class LeakScreen:
     """An error says where the text is, and never quotes it."""
 
     def __init__(self) -> None:

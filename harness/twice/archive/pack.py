@@ -7,14 +7,13 @@ from importlib.metadata import distribution
 from pathlib import Path, PurePosixPath
 
 from twice import __version__
-from twice.archive.bag import INDEX, files_in
-from twice.archive.citation import Citation, Settings
+from twice.archive.bag import INDEX, RESULTS, BagIndex, deriving_code, files_in, records_sha256
+from twice.archive.citation import ArchiveSettings, Citation
 from twice.archive.dictionary import dictionary
-from twice.archive.index import RESULTS, Index, deriving_code, records_sha256
-from twice.archive.leaks import Screen
+from twice.archive.leaks import LeakScreen
 from twice.archive.readme import RECORDS_LICENCE, readme
 from twice.archive.schema import line_schema, manifest_schema
-from twice.archive.sources import IN_MANIFEST, SAME, Source, sources
+from twice.archive.sources import IN_MANIFEST, SAME, NamedSource, sources
 from twice.errors import TwiceError
 from twice.records.read import MANIFEST, Results, planned_files, read_manifest, read_results
 from twice.report.summary import derived_files
@@ -44,7 +43,7 @@ def stored_files(folder: Path) -> dict[str, bytes]:
     return {name: (folder / name).read_bytes() for name in names if (folder / name).exists()}
 
 
-def _read(folder: Path, screen: Screen) -> tuple[Results, dict[str, bytes]]:
+def _read(folder: Path, screen: LeakScreen) -> tuple[Results, dict[str, bytes]]:
     stored, results = stored_files(folder), read_results(folder)
     if stored != stored_files(folder):
         raise TwiceError(f"{folder}: is still being written. Wait for `twice run` to end.")
@@ -57,7 +56,7 @@ def _json(value: object) -> str:
     return json.dumps(value, indent=1, ensure_ascii=False) + "\n"
 
 
-def _about(citation: Citation, index: Index) -> dict[str, str]:
+def _about(citation: Citation, index: BagIndex) -> dict[str, str]:
     return {
         INDEX: _json(index.model_dump()),
         "CITATION.cff": citation.cff(),
@@ -69,18 +68,18 @@ def _about(citation: Citation, index: Index) -> dict[str, str]:
     }
 
 
-def _caveats(folder: Path, results: Results, named: list[Source]) -> Iterator[str]:
+def _caveats(folder: Path, results: Results, named: list[NamedSource]) -> Iterator[str]:
     if results.lack:
         yield f"{folder}: {results.lack}"
     for state in dict.fromkeys(source.state for source in named if source.state not in (SAME, IN_MANIFEST)):
         yield f"{folder}: {some(source.what for source in named if source.state == state)}: {state}."
 
 
-def pack(top: Path, settings: Settings) -> Packed:
-    screen, notices = Screen(), list[str]()
+def pack(top: Path, settings: ArchiveSettings) -> Packed:
+    screen, notices = LeakScreen(), list[str]()
     records: dict[str, bytes] = {}
     texts: dict[str, str] = {}
-    parts: dict[str, tuple[Results, list[Source]]] = {}
+    parts: dict[str, tuple[Results, list[NamedSource]]] = {}
     for place, folder in (results_folders(top) or {RESULTS: top}).items():
         results, stored = _read(folder, screen)
         parts[place] = results, sources(results.manifest)
@@ -94,7 +93,7 @@ def pack(top: Path, settings: Settings) -> Packed:
         screen.source(path, files[name])
 
     citation = Citation(settings, [results for results, _ in parts.values()], records_sha256(records))
-    index = Index(
+    index = BagIndex(
         twice=__version__,
         derived_by=deriving_code(),
         records_sha256=citation.records_sha256,

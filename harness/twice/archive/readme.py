@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from twice import __version__
 from twice.archive.citation import Citation
-from twice.archive.sources import Source
+from twice.archive.sources import NamedSource
 from twice.records.read import Results
 from twice.report.text import Table, markdown
 
@@ -39,7 +39,7 @@ compares them. Each manifest has the settings to use, the commit of twice, every
 version of every package."""
 
 
-def readme(citation: Citation, parts: Mapping[str, tuple[Results, list[Source]]]) -> str:
+def readme(citation: Citation, parts: Mapping[str, tuple[Results, list[NamedSource]]]) -> str:
     folders = [
         [
             place,

@@ -19,7 +19,7 @@ IN_MANIFEST = "is in manifest.json only"
 
 
 @dataclass(frozen=True)
-class Source:
+class NamedSource:
     what: str
     sha256: str
     """As the manifest has it."""
@@ -28,13 +28,13 @@ class Source:
     """Each with its place in the payload."""
 
 
-def _suite(name: str, entry: SuiteEntry) -> Source:
+def _suite(name: str, entry: SuiteEntry) -> NamedSource:
     if not (path := suite_paths().get(name)):
-        return Source(f"suite {name}", entry.sha256, IN_MANIFEST)
+        return NamedSource(f"suite {name}", entry.sha256, IN_MANIFEST)
     same = load_suite(path).suite.sha256 == entry.sha256
     found = sorted(file for kind in ("toml", "csv") for file in path.parent.glob(f"*.{kind}"))
     files = tuple((f"suites/{name}/{file.name}", file) for file in found)
-    return Source(f"suite {name}", entry.sha256, SAME if same else CHANGED, files)
+    return NamedSource(f"suite {name}", entry.sha256, SAME if same else CHANGED, files)
 
 
 def _sha256(lock: Path) -> str:
@@ -50,7 +50,7 @@ def _folder(entry: SubjectEntry) -> Path | None:
     return folder if is_it and adapter_sha256(folder) == entry.adapter_sha256 else None
 
 
-def _subject(entry: SubjectEntry) -> Iterator[Source]:
+def _subject(entry: SubjectEntry) -> Iterator[NamedSource]:
     name, folder = entry.framework, _folder(entry)
     # Two of a user's subjects may have one name.
     place = f"own/{(entry.adapter_sha256 or '')[:12]}/{name}" if entry.folder else f"frameworks/{name}"
@@ -59,22 +59,22 @@ def _subject(entry: SubjectEntry) -> Iterator[Source]:
         return tuple((f"{place}/{path.name}", path) for path in paths if path.is_file())
 
     if entry.adapter_sha256 and not folder:
-        yield Source(f"adapter {name}", entry.adapter_sha256, ABSENT)
+        yield NamedSource(f"adapter {name}", entry.adapter_sha256, ABSENT)
     elif entry.adapter_sha256 and folder:
         state = SAME if adapter_sha256(folder) == entry.adapter_sha256 else CHANGED
         files = placed(*adapter_files(folder), *sorted(folder.glob("*.in")))
-        yield Source(f"adapter {name}", entry.adapter_sha256, state, files)
+        yield NamedSource(f"adapter {name}", entry.adapter_sha256, state, files)
     for lock, environment in entry.environments.items():
         what, stored = f"lock {name}/{lock}", environment.lock_sha256
         path = next((p for p in folder.glob("*.lock") if p.stem == lock), None) if folder else None
         if path:
             state = SAME if _sha256(path) == stored else OVERLAID if entry.drift else CHANGED
-            yield Source(what, stored, state, placed(path))
+            yield NamedSource(what, stored, state, placed(path))
         elif environment.packages:
-            yield Source(what, stored, ABSENT)
+            yield NamedSource(what, stored, ABSENT)
 
 
-def sources(manifest: Manifest) -> list[Source]:
+def sources(manifest: Manifest) -> list[NamedSource]:
     suites = [_suite(name, entry) for name, entry in manifest.suites.items()]
     return list(
         dict.fromkeys([*suites, *(s for entry in manifest.subjects.values() for s in _subject(entry))])

@@ -13,8 +13,19 @@ from pathlib import Path
 import bagit
 
 from twice import __version__
-from twice.archive.bag import INDEX, PAYLOAD, DamagedError, files_in, opened, wrong_sums
-from twice.archive.index import FORMAT, RESULTS, Index, deriving_code, records_sha256
+from twice.archive.bag import (
+    FORMAT,
+    INDEX,
+    PAYLOAD,
+    RESULTS,
+    BagIndex,
+    DamagedError,
+    deriving_code,
+    files_in,
+    opened,
+    records_sha256,
+    wrong_sums,
+)
 from twice.archive.pack import results_folders, stored_files
 from twice.errors import Exit, InconclusiveError, TwiceError
 from twice.records.read import read_results
@@ -27,7 +38,7 @@ KEPT_COLUMNS = ("verdict", "model_requests", "tool_requests", "commits")
 
 
 @dataclass
-class _Comparison:
+class _Derivation:
     runs: int = 0
     cited: bool = False
     """The records are those whose hash is in the bag's version."""
@@ -38,12 +49,12 @@ class _Comparison:
     rejudged: list[str] = field(default_factory=list)
 
 
-def _read_index(root: Path, bag: Path) -> Index:
+def _read_index(root: Path, bag: Path) -> BagIndex:
     try:
         data = json.loads((root / PAYLOAD / INDEX).read_bytes())
         if data["format"] > FORMAT:
             raise InconclusiveError(f"{bag}: its sums are right, but its format is newer. Upgrade twice.")
-        return Index.model_validate(data)
+        return BagIndex.model_validate(data)
     except (OSError, ValueError, LookupError, TypeError):
         raise TwiceError(f"{bag}: has no readable {INDEX}. Give a bag that `twice archive` wrote.") from None
 
@@ -64,8 +75,8 @@ def _rejudged(path: Path, now: str) -> list[str]:
     ]
 
 
-def _compare(payload: Path, index: Index) -> _Comparison:
-    found, derived = _Comparison(), dict[str, str]()
+def _compare(payload: Path, index: BagIndex) -> _Derivation:
+    found, derived = _Derivation(), dict[str, str]()
     held = {f"{RESULTS}/{name}" for name in files_in(payload / RESULTS)}
     records: dict[str, bytes] = {}
     for place, folder in results_folders(payload / RESULTS).items():
@@ -85,7 +96,7 @@ def _compare(payload: Path, index: Index) -> _Comparison:
     return found
 
 
-def _conclude(found: _Comparison, index: Index, ours: bool) -> tuple[Exit, list[str]]:
+def _conclude(found: _Derivation, index: BagIndex, ours: bool) -> tuple[Exit, list[str]]:
     runs = counted(found.runs, "run")
     if not found.cited:
         return Exit.FOUND, [f"{PAYLOAD}/{INDEX}: names other records. They were changed after packing."]

@@ -13,8 +13,8 @@ def command(
     """Remove the environments and images that twice has built, except those in use."""
     from twice.progress import notice
     from twice.runtime.cache import Cache
+    from twice.runtime.clean import discard, leftovers
     from twice.runtime.docker.engine import Engine, NoDockerError
-    from twice.runtime.leftovers import discard, leftovers
 
     cache, engine = Cache(), None
     try:

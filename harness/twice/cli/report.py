@@ -1,6 +1,5 @@
 """`twice report`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +24,7 @@ def command(
     from twice.report.show import caveats
     from twice.report.summary import Summary
     from twice.report.text import plain
+    from twice.spec.files import replacing
 
     target = out / PAGE if out and out.is_dir() else out or folder / PAGE
     if target.is_file() and target.suffix.lower() not in (".html", ".htm"):
@@ -40,23 +40,12 @@ def command(
     )
     names = dict.fromkeys(place.file for place in summary.results.places.values())
     text = page(summary, {name: (folder / name).read_bytes() for name in names}, warnings, beside)
-    _write(target, text.encode(errors="replace"))
-    print(target)
-
-
-def _write(target: Path, data: bytes) -> None:
-    """A full disk must not cost the page that was there."""
-    direct = target.is_symlink() or (target.exists() and not target.is_file())
-    draft = target if direct else target.with_name(f".{target.name}.{os.getpid()}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(data)
-        if not direct:
-            draft.replace(target)
+        with replacing(target) as draft:
+            draft.write_bytes(text.encode(errors="replace"))
     except OSError as error:
         raise TwiceError(
             f"{target}: cannot be written ({error.strerror}). Give --out another file."
         ) from None
-    finally:
-        if not direct and draft.exists():
-            draft.unlink()
+    print(target)

@@ -73,12 +73,12 @@ def command(
     from twice.scorecard import options, output
     from twice.scorecard.read.columns import check_fields
     from twice.scorecard.score import score
-    from twice.scorecard.vocabulary import PRODUCTION, Kind, State, word
+    from twice.scorecard.vocabulary import PRODUCTION, CallState, FailureKind, word
 
-    chosen = options.Options(
+    chosen = options.ScoreOptions(
         columns=check_fields(options.pairs("--map", map_ or (), "action=tool_name")),
-        statuses=options.meanings("--status", status or (), State),
-        categories=options.meanings("--category", category or (), Kind),
+        statuses=options.meanings("--status", status or (), CallState),
+        categories=options.meanings("--category", category or (), FailureKind),
         environments=frozenset(map(word, environment)) if environment else PRODUCTION,
         since=options.bound("--since", since),
         until=options.bound("--until", until, end=True),

@@ -1,4 +1,4 @@
-"""What the scheduler needs from a runtime. A runtime decides only where a process starts."""
+"""What the engine needs from a runtime. A runtime decides only where a process starts."""
 
 import datetime
 from collections.abc import Mapping

@@ -35,9 +35,7 @@ def checkup() -> list[Diagnosis]:
 def _fork() -> Diagnosis:
     if os.name == "nt":
         return Diagnosis("missing", "fork", NOT_ON_WINDOWS)
-    if hasattr(os, "fork"):
-        return Diagnosis("ok", "fork", f"{os.cpu_count()} cores")
-    return Diagnosis("missing", "fork", "Each local run starts a fresh process, which is slower.")
+    return Diagnosis("ok", "fork", f"{os.cpu_count()} cores")
 
 
 def _installer() -> Iterator[Diagnosis]:

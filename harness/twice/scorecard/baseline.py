@@ -10,14 +10,14 @@ from pathlib import Path
 from twice.errors import TwiceError
 from twice.judge.stats import wilson
 from twice.progress import notice
-from twice.scorecard.card import FORMAT, Card, Change, Comparison, Outcome
+from twice.scorecard.card import FORMAT, BaselineComparison, Card, Change, SuccessRate
 from twice.scorecard.layers import NOT_MEASURED, TELEMETRY
-from twice.scorecard.options import Options
+from twice.scorecard.options import ScoreOptions
 from twice.scorecard.score import score
 from twice.spec.files import decoded
 
 
-def read_baseline(path: Path, options: Options) -> Card:
+def read_baseline(path: Path, options: ScoreOptions) -> Card:
     """A saved scorecard, or telemetry, which is cut by the same rules but is not held to the same window."""
     if not _is_saved_card(path):
         return score([path], replace(options, since=None, until=None), check_map=False)
@@ -52,11 +52,11 @@ def _is_saved_card(path: Path) -> bool:
     return start.startswith("{") and any(key in start for key in ('"gate_failures"', '"ambiguous_writes"'))
 
 
-def compare(card: Card, baseline: Card) -> Comparison:
+def compare(card: Card, baseline: Card) -> BaselineComparison:
     skipped = []
     if card.environments and baseline.environments and card.environments != baseline.environments:
         now, then = (", ".join(one.environments) for one in (card, baseline))
-        if not (set(card.environments) | set(baseline.environments)) <= Options().environments:
+        if not (set(card.environments) | set(baseline.environments)) <= ScoreOptions().environments:
             raise TwiceError(
                 f"the baseline is of {then}, and this scorecard is of {now}. Compare the same one."
             )
@@ -75,7 +75,9 @@ def compare(card: Card, baseline: Card) -> Comparison:
                 _change(layer.layer, old.passed or 0, old.total or 0, layer.passed or 0, layer.total or 0)
             )
     if not any(change.name == "execution" for change in layers):
-        return Comparison(baseline.window, None, layers, [], [*skipped, "actions (the sources differ)"])
+        return BaselineComparison(
+            baseline.window, None, layers, [], [*skipped, "actions (the sources differ)"]
+        )
 
     if _overlap(card, baseline):
         notice("warning: the baseline's period overlaps this one. Executions that are in both hide a change.")
@@ -95,7 +97,7 @@ def compare(card: Card, baseline: Card) -> Comparison:
         )
         for old, new in shared
     ]
-    return Comparison(baseline.window, _same_mix(shared, by_action), layers, by_action, skipped)
+    return BaselineComparison(baseline.window, _same_mix(shared, by_action), layers, by_action, skipped)
 
 
 def _overlap(*cards: Card) -> bool:
@@ -113,7 +115,7 @@ def _change(name: str, old_passed: int, old_total: int, passed: int, total: int)
     return Change(name, old, new, old_total, total, new - old, bounds)
 
 
-def _same_mix(shared: Sequence[tuple[Outcome, Outcome]], changes: Sequence[Change]) -> Change | None:
+def _same_mix(shared: Sequence[tuple[SuccessRate, SuccessRate]], changes: Sequence[Change]) -> Change | None:
     """A blended rate moves when the mix of actions does, though no action has changed. This one does not."""
     if not shared:
         return None

@@ -1,18 +1,99 @@
-"""The five layers as our own results measure them."""
+"""Our own results as a scorecard's input: their tool requests as events, and the five layers."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from twice.errors import TwiceError
+from twice.judge.counted import counts
+from twice.judge.status import status_of
 from twice.judge.verdict import Judged, judge_all
-from twice.records.model import Event
-from twice.records.read import Results
+from twice.records.model import Event, RunRecord
+from twice.records.read import Results, read_results
 from twice.report.words import counted, some
-from twice.scorecard.card import Layer
+from twice.scorecard.card import LayerScore
 from twice.scorecard.layers import BENCHMARK, Evidence
-from twice.scorecard.results import ToolRequest, is_scored, tool_requests
-from twice.scorecard.vocabulary import Kind, State, kind_of
+from twice.scorecard.vocabulary import CallState, FailureKind, kind_of
+from twice.spec.markers import SUCCESS
+
+
+@dataclass(frozen=True)
+class _ToolRequest:
+    request: Event
+    end: Event | None
+    state: CallState
+    category: str
+    """Why it failed, if it did."""
+    faulted: bool
+
+
+def read_part(path: Path, folder: Path) -> Results:
+    """The results in `folder`, or only those in `path` if that is one of its files of records."""
+    results = read_results(folder)
+    if path.suffix != ".jsonl" or path.is_dir():
+        return results
+    name = path.resolve().relative_to(folder.resolve()).as_posix()
+    return replace(results, records=tuple(r for r in results.records if results.places[r.run].file == name))
+
+
+def _is_scored(run: Judged) -> bool:
+    """A valid run, or one that is invalid only because the agent never made the call that a fault waits for.
+
+    Leaving those out would raise the rates of a model that mostly does nothing.
+    """
+    on_tools = all(fault.on == "tool" for fault in run.case.faults)
+    return run.measured or (counts(run) and on_tools and not (run.final.invalid or run.final.reached))
+
+
+def _outcome(
+    request: Event, reply: Event | None, closed: Event | None, fault: Event | None
+) -> tuple[CallState, str]:
+    if closed:
+        return CallState.FAILED, "timeout" if closed.by == "client" else "connection_closed"
+    if reply is None:
+        return CallState.STARTED, ""
+    if fault and fault.do != "delay" and (reply.status or 200) < 400 and SUCCESS not in (reply.body or ""):
+        # The reply is broken, or holds an error, under a status that says all is well.
+        return CallState.FAILED, "broken_reply"
+    status = status_of(request, reply)
+    if status >= 400:
+        return CallState.FAILED, f"http_{status}"
+    return CallState.STARTED if status == 202 else CallState.SUCCESS, ""
+
+
+def _tool_requests(record: RunRecord) -> Iterator[_ToolRequest]:
+    following: defaultdict[int | None, dict[str, Event]] = defaultdict(dict)
+    for event in record.journal:
+        following[event.request].setdefault(event.kind, event)
+    for request in record.events("request", "tool"):
+        reply, closed, fault = map(following[request.seq].get, ("reply", "closed", "fault"))
+        state, category = _outcome(request, reply, closed, fault)
+        yield _ToolRequest(request, closed or reply, state, category, faulted=fault is not None)
+
+
+def events_of(results: Results) -> Iterator[dict[str, Any]]:
+    """A run has only its own clock, so each is placed at the time when the results were begun."""
+    created = results.manifest.created
+    begun = datetime.fromisoformat(created).timestamp()
+    for run in judge_all(results):
+        record = run.record
+        for call in _tool_requests(record) if _is_scored(run) else ():
+            request, end = call.request, call.end
+            yield {
+                "timestamp": f"{begun + (end or request).t:.6f}",
+                "execution_id": f"{record.run}#{request.seq}@{created}",
+                "action": request.tool or request.api,
+                "status": call.state,
+                "duration_ms": f"{(end.t - request.t) * 1000:.4f}" if end else None,
+                "error_category": call.category,
+                "integration": record.subject,
+                "task_id": f"{record.run}@{created}",
+                "write": (request.detail or {}).get("write"),
+            }
+
 
 _DENOMINATORS = {
     "decision": "an agent's runs that called a tool or met no fault",
@@ -28,7 +109,7 @@ def _has_wanted_arguments(run: Judged, request: Event) -> bool:
     return any(call.tool == request.tool and call.args.items() <= given.items() for call in run.case.calls)
 
 
-def _choices(run: Judged, calls: Sequence[ToolRequest]) -> Iterator[tuple[str, bool]]:
+def _choices(run: Judged, calls: Sequence[_ToolRequest]) -> Iterator[tuple[str, bool]]:
     """Whether the agent chose the right tools, and gave them valid arguments."""
     wanted = {call.tool for call in run.case.calls}
     # A commit is named for its entry in the world, which need not be the tool that was called.
@@ -41,20 +122,20 @@ def _choices(run: Judged, calls: Sequence[ToolRequest]) -> Iterator[tuple[str, b
         enough = bool(called) if disturbed else called == wanted
         yield "decision", enough and all(write.tool in wanted for write in writes)
     if calls:
-        refused = any(kind_of(call.category) is Kind.CONTRACT for call in calls if not call.faulted)
+        refused = any(kind_of(call.category) is FailureKind.CONTRACT for call in calls if not call.faulted)
         wrong = any(write.tool in wanted and not _has_wanted_arguments(run, write) for write in writes)
         yield "contract", not refused and not (wrong and run.final.corrupt)
 
 
 def _marks(run: Judged) -> Iterator[tuple[str, bool]]:
     """Each layer that the run tells of, and whether it passed."""
-    calls, standing = list(tool_requests(run.record)), run.final
+    calls, standing = list(_tool_requests(run.record)), run.final
     # A call layer is told what to send. `twice check` invents the calls, and its stand-ins accept any.
     if "framework" in run.case.kinds and run.case.world != "standin":
         yield from _choices(run, calls)
     for call in calls:
-        if call.state is not State.STARTED:
-            yield "execution", call.state is State.SUCCESS
+        if call.state is not CallState.STARTED:
+            yield "execution", call.state is CallState.SUCCESS
     exact = standing.reached and not standing.duplicate and not standing.corrupt
     if run.record.ending in ("answered", "raised") and run.claim != "unsure":
         yield "interpretation", run.claim != "cut" and (run.claim != "failed") == exact
@@ -76,9 +157,9 @@ def _evidence(folders: Sequence[Results], runs: Sequence[Judged]) -> Evidence:
     )
 
 
-def layers_of(folders: Sequence[Results], name: Path) -> list[Layer]:
+def layers_of(folders: Sequence[Results], name: Path) -> list[LayerScore]:
     runs = [run for results in folders for run in judge_all(results)]
-    scored = [run for run in runs if is_scored(run)]
+    scored = [run for run in runs if _is_scored(run)]
     if not scored:
         raise TwiceError(f"{name}: holds no valid run. Give results that `twice show` has verdicts for.")
     marks = Counter(mark for run in scored for mark in _marks(run))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from twice.judge.stats import wilson
-from twice.scorecard.vocabulary import Kind
+from twice.scorecard.vocabulary import FailureKind
 
 FORMAT = 1
 """Raised when a definition changes, so that `--baseline` never compares two different measures."""
@@ -20,7 +20,7 @@ def interval(part: int, whole: int) -> Interval | None:
 
 
 @dataclass(frozen=True)
-class Step:
+class FunnelStep:
     """A step of the funnel, in events."""
 
     step: str
@@ -30,7 +30,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SuccessRate:
     """The executions of one day, action or integration."""
 
     name: str
@@ -41,7 +41,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Day(Outcome):
+class Day(SuccessRate):
     partial: bool
 
 
@@ -55,7 +55,7 @@ class Range:
 @dataclass(frozen=True)
 class Failures:
     category: str
-    kind: Kind
+    kind: FailureKind
     count: int
     share_of_failures: float
     advice: str
@@ -78,7 +78,7 @@ class Latency:
 
 
 @dataclass(frozen=True)
-class Call:
+class ListedCall:
     """An execution that someone should look at."""
 
     execution_id: str
@@ -92,7 +92,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Layer:
+class LayerScore:
     layer: str
     question: str
     source: str
@@ -121,7 +121,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class BaselineComparison:
     baseline_window: str
     same_mix: Change | None
     """Success on the actions that both have, with the baseline weighted to today's mix of them."""
@@ -149,19 +149,19 @@ class Card:
     success_p99_s: float | None
     tasks: int
     tasks_with_a_failure: int
-    funnel: list[Step]
+    funnel: list[FunnelStep]
     by_day: list[Day]
     daily_success_rate: Range | None
     daily_executions: Range | None
-    by_action: list[Outcome]
-    by_integration: list[Outcome]
+    by_action: list[SuccessRate]
+    by_integration: list[SuccessRate]
     failures: list[Failures]
     latency: list[Latency]
     latency_method: str
     without_duration: int
     retry_time: Percentiles
     approval_wait: Percentiles
-    slowest: list[Call]
-    ambiguous_writes: list[Call]
-    layers: list[Layer]
-    baseline: Comparison | None = None
+    slowest: list[ListedCall]
+    ambiguous_writes: list[ListedCall]
+    layers: list[LayerScore]
+    baseline: BaselineComparison | None = None

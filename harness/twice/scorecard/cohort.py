@@ -5,16 +5,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass
 
 from twice.progress import notice
-from twice.scorecard.card import Step
-from twice.scorecard.engine import Engine
-from twice.scorecard.options import Options
-from twice.scorecard.read.events import Loader
+from twice.scorecard.card import FunnelStep
+from twice.scorecard.db import EventDb
+from twice.scorecard.options import ScoreOptions
+from twice.scorecard.read.events import EventLoader
 from twice.scorecard.read.labels import Label
 from twice.scorecard.read.times import microseconds
-from twice.scorecard.vocabulary import APPROVAL_REQUIRED, Kind, State, only_reads
+from twice.scorecard.vocabulary import APPROVAL_REQUIRED, CallState, FailureKind, only_reads
 
 UNNAMED = "(none)"
-_STAGES = {state: stage for stage, state in enumerate(State)}
+_STAGES = {state: stage for stage, state in enumerate(CallState)}
 _COLUMNS = {
     **dict.fromkeys(("label", "rank", "stage", "action_number"), "integer"),
     **dict.fromkeys(("terminal", "ok", "awaits", "retries", "doubtful", "write"), "boolean"),
@@ -26,21 +26,21 @@ _COLUMNS = {
 class Cohort:
     """The executions themselves are in table `executions`, and their events are in the view `kept`."""
 
-    funnel: list[Step]
+    funnel: list[FunnelStep]
     unfinished: int
     environments: list[str]
 
 
-def cut(engine: Engine, loader: Loader, options: Options) -> Cohort:
+def cut(db: EventDb, loader: EventLoader, options: ScoreOptions) -> Cohort:
     calls = Counter({label: count for label, count in loader.counts.items() if label.state})
     named = any(label.environment for label in calls)
     production = _only(calls, lambda label: not named or label.environment in options.environments)
     outside = _only(production, lambda label: not label.internal)
-    _store_labels(engine, loader.labels, outside)
-    inherited = _drop_rest_of_internal(engine, loader.labels, production)
-    engine.rows("create view kept as from events join labels using (label) where id is not null")
-    with_id, terminal = engine.row("select count(*), count(*) filter (terminal) from kept")
-    distinct, unfinished, disputed, shared = _make_executions(engine, options)
+    _store_labels(db, loader.labels, outside)
+    inherited = _drop_rest_of_internal(db, loader.labels, production)
+    db.rows("create view kept as from events join labels using (label) where id is not null")
+    with_id, terminal = db.row("select count(*), count(*) filter (terminal) from kept")
+    distinct, unfinished, disputed, shared = _make_executions(db, options)
 
     if shared:
         notice(
@@ -64,10 +64,10 @@ def cut(engine: Engine, loader: Loader, options: Options) -> Cohort:
         ("the latest for each id", distinct, _disputes(disputed)),
     ]
     if options.since or options.until:
-        steps.append(("in the window", engine.row("select count(*) from executions")[0], ""))
+        steps.append(("in the window", db.row("select count(*) from executions")[0], ""))
     before = [steps[0], *steps]
     funnel = [
-        Step(name, last[1] - left, left, note)
+        FunnelStep(name, last[1] - left, left, note)
         for last, (name, left, note) in zip(before, steps, strict=False)
     ]
     return Cohort(funnel, unfinished, sorted({label.environment for label in outside} - {""}))
@@ -77,13 +77,13 @@ def _only(counts: Counter[Label], wanted: Callable[[Label], bool]) -> Counter[La
     return Counter({label: count for label, count in counts.items() if wanted(label)})
 
 
-def _drop_rest_of_internal(engine: Engine, numbers: Mapping[Label, int], labels: Counter[Label]) -> int:
+def _drop_rest_of_internal(db: EventDb, numbers: Mapping[Label, int], labels: Counter[Label]) -> int:
     """Often only one event of an execution says that it is internal. Drop the rest, and count them."""
     marked, silent = ([numbers[one] for one in labels if one.internal is flag] for flag in (True, None))
     if not (marked and silent):
         return 0
     internal = f"select id from events where label in {marked}"
-    return int(engine.row(f"delete from events where label in {silent} and id in ({internal})")[0])
+    return int(db.row(f"delete from events where label in {silent} and id in ({internal})")[0])
 
 
 def _disputes(count: int) -> str:
@@ -98,39 +98,48 @@ def _spellings(counts: Counter[Label], name: Callable[[Label], str]) -> dict[str
     return {text.casefold(): text for text in sorted(uses, key=lambda text: (uses[text], text))}
 
 
-def _store_labels(engine: Engine, numbers: Mapping[Label, int], kept: Counter[Label]) -> None:
+def _store_labels(db: EventDb, numbers: Mapping[Label, int], kept: Counter[Label]) -> None:
     actions = _spellings(kept, lambda label: label.action)
     integrations = _spellings(kept, lambda label: label.integration)
     # Rank settles a tie in time by content alone, so the input's order never matters. A failure ranks last.
-    ranked = sorted(kept, key=lambda label: (label.state is State.FAILED, [str(v) for v in astuple(label)]))
+    ranked = sorted(
+        kept, key=lambda label: (label.state is CallState.FAILED, [str(v) for v in astuple(label)])
+    )
     places = {action: place for place, action in enumerate(actions.values()) if action}
     rows = []
     for rank, label in enumerate(ranked):
         action = actions[label.action.casefold()]
-        awaits = label.state is State.WAITING or label.category == APPROVAL_REQUIRED
+        awaits = label.state is CallState.WAITING or label.category == APPROVAL_REQUIRED
         rows.append(
             (
-                *(numbers[label], rank, _STAGES[label.state or State.STARTED], places.get(action)),
-                *(label.state in (State.SUCCESS, State.FAILED), label.state is State.SUCCESS, awaits),
-                *(label.state in (State.RETRYING, State.FAILED) and not awaits, label.kind is Kind.AMBIGUOUS),
+                *(numbers[label], rank, _STAGES[label.state or CallState.STARTED], places.get(action)),
+                *(
+                    label.state in (CallState.SUCCESS, CallState.FAILED),
+                    label.state is CallState.SUCCESS,
+                    awaits,
+                ),
+                *(
+                    label.state in (CallState.RETRYING, CallState.FAILED) and not awaits,
+                    label.kind is FailureKind.AMBIGUOUS,
+                ),
                 label.write,
                 *(label.category or None, label.kind, action or None),
                 *(integrations[label.integration.casefold()] or None, label.version or None),
             )
         )
-    engine.store("labels", _COLUMNS, rows)
+    db.store("labels", _COLUMNS, rows)
     reads = [(action, only_reads(action)) for action in actions.values()]
-    engine.store("actions", {"action": "varchar", "only_reads": "boolean"}, reads)
+    db.store("actions", {"action": "varchar", "only_reads": "boolean"}, reads)
 
 
-def _make_executions(engine: Engine, options: Options) -> tuple[int, int, int, int]:
+def _make_executions(db: EventDb, options: ScoreOptions) -> tuple[int, int, int, int]:
     """Count the executions: all that ended, unfinished in the window, disputed, and with several actions."""
 
     def within(moment: str) -> str:
         since = f"{moment} >= {microseconds(options.since)}" if options.since else "true"
         return f"{since} and " + (f"{moment} < {microseconds(options.until)}" if options.until else "true")
 
-    engine.rows(
+    db.rows(
         """
         create table ids as
         select id,
@@ -145,7 +154,7 @@ def _make_executions(engine: Engine, options: Options) -> tuple[int, int, int, i
         """
     )
     # Often only the first event of an execution says what it is.
-    engine.rows(
+    db.rows(
         f"""
         create table executions as
         select id, last.moment as moment, nullif(last.ms, -1) / 1000 as seconds, task,
@@ -159,12 +168,12 @@ def _make_executions(engine: Engine, options: Options) -> tuple[int, int, int, i
         where {within("last.moment")}
         """
     )
-    counts = engine.row(
+    counts = db.row(
         f"""
         select count(last), count(*) filter (last is null and {within("seen")}),
             count(*) filter (succeeded = last.moment and not ok), count(*) filter (shared)
         from ids left join labels on rank = last.rank
         """
     )
-    engine.rows("drop table ids")
+    db.rows("drop table ids")
     return counts

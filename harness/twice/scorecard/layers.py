@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from twice.scorecard.card import Failures, Layer, interval, share
-from twice.scorecard.vocabulary import Kind
+from twice.scorecard.card import Failures, LayerScore, interval, share
+from twice.scorecard.vocabulary import FailureKind
 
 TELEMETRY, BENCHMARK, NOT_MEASURED = "telemetry", "benchmark", "not measured"
 QUESTIONS = {
@@ -24,18 +24,18 @@ class Evidence:
     window: str
     version: str
 
-    def layer(self, name: str, passed: int, total: int, denominator: str, missing: str) -> Layer:
+    def layer(self, name: str, passed: int, total: int, denominator: str, missing: str) -> LayerScore:
         rate, bounds = share(passed, total), interval(passed, total)
         about = (denominator, self.window, self.version, missing)
-        return Layer(name, QUESTIONS[name], self.source, passed, total, rate, bounds, *about)
+        return LayerScore(name, QUESTIONS[name], self.source, passed, total, rate, bounds, *about)
 
 
 def from_events(
     evidence: Evidence, succeeded: int, failures: Sequence[Failures], unfinished: int
-) -> list[Layer]:
+) -> list[LayerScore]:
     failed = sum(row.count for row in failures)
-    unknown = sum(row.count for row in failures if row.kind is Kind.UNKNOWN)
-    rejected = sum(row.count for row in failures if row.kind is Kind.CONTRACT)
+    unknown = sum(row.count for row in failures if row.kind is FailureKind.UNKNOWN)
+    rejected = sum(row.count for row in failures if row.kind is FailureKind.CONTRACT)
     layers = [
         evidence.layer(
             "execution",
@@ -60,11 +60,12 @@ def from_events(
     return layers
 
 
-def five(measured: Sequence[Layer]) -> list[Layer]:
+def five(measured: Sequence[LayerScore]) -> list[LayerScore]:
     """The first measurement of each layer, in order."""
     return [
         next(
-            (one for one in measured if one.layer == name and one.total), Layer(name, question, NOT_MEASURED)
+            (one for one in measured if one.layer == name and one.total),
+            LayerScore(name, question, NOT_MEASURED),
         )
         for name, question in QUESTIONS.items()
     ]

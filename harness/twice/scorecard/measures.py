@@ -3,11 +3,21 @@
 import statistics
 from collections.abc import Sequence
 
-from twice.scorecard.card import Call, Day, Failures, Latency, Outcome, Percentiles, Range, interval, share
-from twice.scorecard.engine import Engine
-from twice.scorecard.options import Options
+from twice.scorecard.card import (
+    Day,
+    Failures,
+    Latency,
+    ListedCall,
+    Percentiles,
+    Range,
+    SuccessRate,
+    interval,
+    share,
+)
+from twice.scorecard.db import EventDb
+from twice.scorecard.options import ScoreOptions
 from twice.scorecard.read.times import microseconds, moment_at
-from twice.scorecard.vocabulary import ADVICE, Kind, State
+from twice.scorecard.vocabulary import ADVICE, CallState, FailureKind
 
 LATENCY_METHOD = (
     "Exact percentiles of the duration in each execution's last terminal event, "
@@ -19,16 +29,16 @@ _DAY = 24 * _HOUR
 _PERCENTILES = "count({0}), quantile_cont({0}, [0.5, 0.95, 0.99])"
 
 
-def outcomes(engine: Engine, column: str) -> list[Outcome]:
-    rows = engine.rows(
+def outcomes(db: EventDb, column: str) -> list[SuccessRate]:
+    rows = db.rows(
         f"select {column}, count(*), count(*) filter (ok) from executions group by 1 order by 2 desc, 1"
     )
-    return [Outcome(name, total, ok, share(ok, total), interval(ok, total)) for name, total, ok in rows]
+    return [SuccessRate(name, total, ok, share(ok, total), interval(ok, total)) for name, total, ok in rows]
 
 
-def days(engine: Engine, options: Options) -> list[Day]:
+def days(db: EventDb, options: ScoreOptions) -> list[Day]:
     """The days that have executions. One is partial if the window cuts it, or the events cover only part."""
-    first, last = engine.row("select min(moment), max(moment) from events")
+    first, last = db.row("select min(moment), max(moment) from events")
     # No export has an event at the very stroke of midnight, so within the hour counts as covered.
     start, end = first - _HOUR, last + _HOUR
     if options.since:
@@ -40,7 +50,7 @@ def days(engine: Engine, options: Options) -> list[Day]:
             *(moment_at(day * _DAY).date().isoformat(), total, ok, share(ok, total), interval(ok, total)),
             partial=day * _DAY < start or (day + 1) * _DAY > end,
         )
-        for day, total, ok in engine.rows(
+        for day, total, ok in db.rows(
             f"select moment // {_DAY}, count(*), count(*) filter (ok) from executions group by 1 order by 1"
         )
     ]
@@ -50,22 +60,24 @@ def spread(values: Sequence[float]) -> Range | None:
     return Range(min(values), statistics.median(values), max(values)) if values else None
 
 
-def failures(engine: Engine) -> list[Failures]:
-    rows = engine.rows(
+def failures(db: EventDb) -> list[Failures]:
+    rows = db.rows(
         "select category, kind, count(*) from executions where not ok group by all order by 3 desc, 1"
     )
     failed = sum(count for _, _, count in rows)
-    found = [Failures(name, Kind(kind), count, count / failed, ADVICE[kind]) for name, kind, count in rows]
-    return sorted(found, key=lambda row: list(Kind).index(row.kind))
+    found = [
+        Failures(name, FailureKind(kind), count, count / failed, ADVICE[kind]) for name, kind, count in rows
+    ]
+    return sorted(found, key=lambda row: list(FailureKind).index(row.kind))
 
 
 def _percentiles(count: int, seconds: list[float] | None) -> Percentiles:
     return Percentiles(count, *(round(value, 9) for value in seconds or ()))
 
 
-def latency(engine: Engine, actions: Sequence[Outcome]) -> list[Latency]:
+def latency(db: EventDb, actions: Sequence[SuccessRate]) -> list[Latency]:
     """All actions together, then each."""
-    rows = engine.rows(
+    rows = db.rows(
         f"select action, ok, {_PERCENTILES.format('seconds')} from executions "
         "group by grouping sets ((action, ok), (ok))"
     )
@@ -76,13 +88,13 @@ def latency(engine: Engine, actions: Sequence[Outcome]) -> list[Latency]:
     ]
 
 
-def waits(engine: Engine) -> tuple[Percentiles, Percentiles]:
+def waits(db: EventDb) -> tuple[Percentiles, Percentiles]:
     """Retry time and approval wait, of the executions whose events show any.
 
     Approval wait runs from a request for approval to the next event of another sort. Retry time runs from the
     first failed attempt to the end, less that wait. A failure that is merely logged again is neither.
     """
-    row = engine.row(
+    row = db.row(
         f"""
         with steps as (
             select id, kept.moment, held.moment as finish, awaits, retries, terminal, kept.ok,
@@ -106,47 +118,45 @@ def waits(engine: Engine) -> tuple[Percentiles, Percentiles]:
     return _percentiles(*row[:2]), _percentiles(*row[2:])
 
 
-def _calls(engine: Engine, rest: str) -> list[Call]:
+def _calls(db: EventDb, rest: str) -> list[ListedCall]:
     doubts = "(select rank as doubted, category as doubt from labels)"
     time = "strftime(make_timestamp(moment), '%Y-%m-%dT%H:%M:%SZ')"
-    status = f"case when ok then '{State.SUCCESS}' else '{State.FAILED}' end"
-    rows = engine.rows(
+    status = f"case when ok then '{CallState.SUCCESS}' else '{CallState.FAILED}' end"
+    rows = db.rows(
         f"select id, {time}, action, {status}, category, round(seconds, 9), doubt "
         f"from executions left join {doubts} using (doubted) {rest}"
     )
-    return [Call(*row) for row in rows]
+    return [ListedCall(*row) for row in rows]
 
 
-def slowest(engine: Engine) -> list[Call]:
-    return _calls(engine, f"where seconds is not null order by seconds desc, id limit {SLOWEST}")
+def slowest(db: EventDb) -> list[ListedCall]:
+    return _calls(db, f"where seconds is not null order by seconds desc, id limit {SLOWEST}")
 
 
-def ambiguous_writes(engine: Engine) -> list[Call]:
+def ambiguous_writes(db: EventDb) -> list[ListedCall]:
     """Whatever their end: a write that timed out, was sent again and succeeded may have been done twice."""
     return _calls(
-        engine,
+        db,
         "left join actions using (action) where doubted is not null "
         "and coalesce(write, not only_reads, true) order by moment, id",
     )
 
 
-def tasks(engine: Engine) -> tuple[int, int]:
+def tasks(db: EventDb) -> tuple[int, int]:
     """How many tasks the executions name, and how many of those had a failure."""
-    return engine.row(
+    return db.row(
         "select count(*), count(*) filter (not ok) "
         "from (select bool_and(ok) as ok from executions where task is not null group by task)"
     )
 
 
-def versions(engine: Engine) -> list[str]:
+def versions(db: EventDb) -> list[str]:
     return [
         name
-        for (name,) in engine.rows(
-            "select distinct version from executions where version is not null order by 1"
-        )
+        for (name,) in db.rows("select distinct version from executions where version is not null order by 1")
     ]
 
 
-def window(engine: Engine) -> str:
-    ends = engine.row("select min(moment), max(moment) from executions")
+def window(db: EventDb) -> str:
+    ends = db.row("select min(moment), max(moment) from executions")
     return " to ".join(f"{moment_at(end):%Y-%m-%d %H:%M}" for end in ends) + " UTC"

@@ -9,17 +9,17 @@ from typing import TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from twice.errors import TwiceError
-from twice.scorecard.vocabulary import PRODUCTION, Kind, State, word
+from twice.scorecard.vocabulary import PRODUCTION, CallState, FailureKind, word
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
 
 @dataclass(frozen=True)
-class Options:
+class ScoreOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     """A field, and the column that holds it."""
-    statuses: Mapping[str, State] = field(default_factory=dict)
-    categories: Mapping[str, Kind] = field(default_factory=dict)
+    statuses: Mapping[str, CallState] = field(default_factory=dict)
+    categories: Mapping[str, FailureKind] = field(default_factory=dict)
     environments: frozenset[str] = PRODUCTION
     since: datetime | None = None
     until: datetime | None = None

@@ -1,7 +1,6 @@
 """A scorecard in the format that was asked for, and where it goes."""
 
 import json
-import os
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from twice.errors import TwiceError
 from twice.report.text import markdown, plain
 from twice.scorecard.card import Card
 from twice.scorecard.sections import TITLE, headline, sections
+from twice.spec.files import replacing
 
 _WIDTH = 100
 _MOST_ROWS = 1000
@@ -63,13 +63,6 @@ def write(text: str, out: Path | None) -> None:
         encoding = (sys.stdout.encoding if sys.stdout.isatty() else None) or "utf-8"
         sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
         sys.stdout.buffer.flush()
-    elif out.is_symlink() or (out.exists() and not out.is_file()):
-        out.write_text(text, encoding="utf-8")
     else:
-        # A full disk must not cost the scorecard that was there.
-        draft = out.with_name(f".{out.name}.{os.getpid()}")
-        try:
+        with replacing(out) as draft:
             draft.write_text(text, encoding="utf-8")
-            draft.replace(out)
-        finally:
-            draft.unlink(missing_ok=True)

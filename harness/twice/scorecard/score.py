@@ -6,19 +6,19 @@ from pathlib import Path
 from twice.errors import InconclusiveError, TwiceError
 from twice.report.words import counted, some
 from twice.scorecard import layers, measures
-from twice.scorecard.card import FORMAT, Card, Layer, interval, share
+from twice.scorecard.card import FORMAT, Card, LayerScore, interval, share
 from twice.scorecard.cohort import Cohort, cut
-from twice.scorecard.engine import Engine, open_engine
-from twice.scorecard.options import Options
-from twice.scorecard.read.events import Loader
-from twice.scorecard.vocabulary import Kind
+from twice.scorecard.db import EventDb, open_db
+from twice.scorecard.options import ScoreOptions
+from twice.scorecard.read.events import EventLoader
+from twice.scorecard.vocabulary import FailureKind
 
 SYNTHETIC = "synthetic"
 """A version that starts with this marks made-up events, and the scorecard says so."""
 
 
 def score(
-    paths: Sequence[Path], options: Options, bench: Path | None = None, *, check_map: bool = True
+    paths: Sequence[Path], options: ScoreOptions, bench: Path | None = None, *, check_map: bool = True
 ) -> Card:
     own = {path: folder for path in paths if (folder := _results_folder(path))}
     if own and len(own) < len(set(paths)):
@@ -27,28 +27,27 @@ def score(
         )
     if own and bench:
         raise TwiceError(f"--bench {bench}: is for telemetry, and {paths[0]} is results. Leave it out.")
-    with open_engine() as engine:
-        loader = Loader(engine, options)
-        measured: list[Layer] = []
+    with open_db() as db:
+        loader = EventLoader(db, options)
+        measured: list[LayerScore] = []
         if folders := {bench: _results_folder(bench) or bench} if bench else own:
             # Telemetry alone is spared the time that it takes to import the judge.
-            from twice.scorecard import results
-            from twice.scorecard.bench import layers_of
+            from twice.scorecard.bench import events_of, layers_of, read_part
 
-            stored = {path: results.read(path, folder) for path, folder in folders.items()}
+            stored = {path: read_part(path, folder) for path, folder in folders.items()}
             measured = layers_of(list(stored.values()), next(iter(stored)))
             for path in own:
-                loader.load_events(path, results.events_of(stored[path]))
+                loader.load_events(path, events_of(stored[path]))
             if own and not loader.counts:
                 raise InconclusiveError(f"{paths[0]}: no run called a tool. Give it as --bench.")
         loader.load_files(() if own else paths)
         if check_map and loader.unused:
             field, column = loader.unused.popitem()
             raise TwiceError(f"--map {field}={column}: no file has a column {column!r}. Check its spelling.")
-        cohort = cut(engine, loader, options)
+        cohort = cut(db, loader, options)
         if not cohort.funnel[-1].left:
             raise InconclusiveError(_why_empty(paths, cohort))
-        return _measure(engine, cohort, options, measured, from_results=bool(own))
+        return _measure(db, cohort, options, measured, from_results=bool(own))
 
 
 def _results_folder(path: Path) -> Path | None:
@@ -81,17 +80,17 @@ def _why_empty(paths: Sequence[Path], cohort: Cohort) -> str:
 
 
 def _measure(
-    engine: Engine, cohort: Cohort, options: Options, bench: Sequence[Layer], *, from_results: bool
+    db: EventDb, cohort: Cohort, options: ScoreOptions, bench: Sequence[LayerScore], *, from_results: bool
 ) -> Card:
-    by_action = measures.outcomes(engine, "action")
+    by_action = measures.outcomes(db, "action")
     total, succeeded = sum(row.executions for row in by_action), sum(row.succeeded for row in by_action)
-    by_day = measures.days(engine, options)
+    by_day = measures.days(db, options)
     whole_days = [day for day in by_day if not day.partial]
-    failures = measures.failures(engine)
-    latency = measures.latency(engine, by_action)
-    retry_time, approval_wait = measures.waits(engine)
-    tasks, tasks_with_a_failure = measures.tasks(engine)
-    window, versions = measures.window(engine), measures.versions(engine)
+    failures = measures.failures(db)
+    latency = measures.latency(db, by_action)
+    retry_time, approval_wait = measures.waits(db)
+    tasks, tasks_with_a_failure = measures.tasks(db)
+    window, versions = measures.window(db), measures.versions(db)
     evidence = layers.Evidence(layers.TELEMETRY, window, some(versions) or "not recorded")
     observed = [] if from_results else layers.from_events(evidence, succeeded, failures, cohort.unfinished)
     return Card(
@@ -104,7 +103,7 @@ def _measure(
         failed=total - succeeded,
         success_rate=share(succeeded, total),
         success_interval=interval(succeeded, total),
-        gate_failures=sum(row.count for row in failures if row.kind is Kind.GATE),
+        gate_failures=sum(row.count for row in failures if row.kind is FailureKind.GATE),
         unfinished=cohort.unfinished,
         days=len(by_day),
         success_p50_s=latency[0].successes.p50_s,
@@ -117,14 +116,14 @@ def _measure(
         daily_success_rate=measures.spread([day.succeeded / day.executions for day in whole_days]),
         daily_executions=measures.spread([day.executions for day in whole_days]),
         by_action=by_action,
-        by_integration=measures.outcomes(engine, "integration"),
+        by_integration=measures.outcomes(db, "integration"),
         failures=failures,
         latency=latency,
         latency_method=measures.LATENCY_METHOD,
         without_duration=total - latency[0].successes.count - latency[0].failures.count,
         retry_time=retry_time,
         approval_wait=approval_wait,
-        slowest=measures.slowest(engine),
-        ambiguous_writes=measures.ambiguous_writes(engine),
+        slowest=measures.slowest(db),
+        ambiguous_writes=measures.ambiguous_writes(db),
         layers=layers.five([*observed, *bench]),
     )

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from twice.report.text import Table
-from twice.scorecard.card import Call, Card, Change, Comparison, Interval, Layer, Outcome, Percentiles
+from twice.scorecard.card import (
+    BaselineComparison,
+    Card,
+    Change,
+    Interval,
+    LayerScore,
+    ListedCall,
+    Percentiles,
+    SuccessRate,
+)
 from twice.scorecard.cohort import UNNAMED
 from twice.scorecard.layers import BENCHMARK, TELEMETRY
 from twice.scorecard.vocabulary import ADVICE
@@ -79,7 +88,7 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
     return Table("", header, rows)
 
 
-def _about(layers: Sequence[Layer], source: str) -> list[str]:
+def _about(layers: Sequence[LayerScore], source: str) -> list[str]:
     """What the layers of one source count. What they have in common is said once."""
     rows = [row for row in layers if row.source == source]
     if not rows:
@@ -114,7 +123,7 @@ def _layers(card: Card) -> Section:
     )
 
 
-def _baseline(compared: Comparison) -> Section:
+def _baseline(compared: BaselineComparison) -> Section:
     def cells(row: Change) -> tuple[str, ...]:
         low, high = (f"{100 * bound:+.1f}" for bound in row.change_interval)
         then, now = (
@@ -152,12 +161,12 @@ def _cohort(card: Card) -> Section:
     return Section("cohort", "Cohort", parts)
 
 
-def _outcome(row: Outcome) -> tuple[str, ...]:
+def _outcome(row: SuccessRate) -> tuple[str, ...]:
     counts = f"{row.executions:,}", f"{row.succeeded:,}"
     return row.name, percent(row.success_rate), *counts, span(row.success_interval)
 
 
-def _outcomes(by: str, rows: Sequence[Outcome]) -> Section:
+def _outcomes(by: str, rows: Sequence[SuccessRate]) -> Section:
     return Section(f"{by}s", f"By {by}", [_table((by, *_OUTCOME), [_outcome(row) for row in rows])])
 
 
@@ -212,12 +221,12 @@ def _latency(card: Card) -> Section:
     return Section("latency", "Latency", parts)
 
 
-def _ending(call: Call) -> str:
+def _ending(call: ListedCall) -> str:
     last = call.category or call.status
     return last if call.ambiguous_attempt in (None, last) else f"{call.ambiguous_attempt}, then {last}"
 
 
-def _review(key: str, title: str, calls: Sequence[Call], if_none: str) -> Section:
+def _review(key: str, title: str, calls: Sequence[ListedCall], if_none: str) -> Section:
     rows = [(c.execution_id, c.timestamp, c.action, _ending(c), seconds(c.duration_s)) for c in calls]
     table = _table(("execution", "ended", "action", "outcome", "duration"), rows)
     return Section(key, f"{title} ({len(calls):,})" if calls else title, [table if calls else if_none])

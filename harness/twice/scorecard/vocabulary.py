@@ -8,7 +8,7 @@ from functools import cache
 from twice.scorecard.causes import LOST, NEVER_SENT, PHRASES, TELLS_NEITHER
 
 
-class State(StrEnum):
+class CallState(StrEnum):
     STARTED = "started"
     WAITING = "waiting"
     """For a person's approval."""
@@ -17,7 +17,7 @@ class State(StrEnum):
     FAILED = "failed"
 
 
-class Kind(StrEnum):
+class FailureKind(StrEnum):
     TRANSIENT = "transient"
     CONTRACT = "contract"
     AMBIGUOUS = "ambiguous"
@@ -26,42 +26,42 @@ class Kind(StrEnum):
 
 
 ADVICE = {
-    Kind.TRANSIENT: "Retry with back-off, a bounded number of times.",
-    Kind.CONTRACT: "Fix the input. The same arguments will fail again.",
-    Kind.AMBIGUOUS: "Read the state first: a write may have taken effect.",
-    Kind.GATE: "No retry can pass. Someone must add credits, connect or approve.",
-    Kind.UNKNOWN: "Cause unknown. Do not assume that a retry is safe.",
+    FailureKind.TRANSIENT: "Retry with back-off, a bounded number of times.",
+    FailureKind.CONTRACT: "Fix the input. The same arguments will fail again.",
+    FailureKind.AMBIGUOUS: "Read the state first: a write may have taken effect.",
+    FailureKind.GATE: "No retry can pass. Someone must add credits, connect or approve.",
+    FailureKind.UNKNOWN: "Cause unknown. Do not assume that a retry is safe.",
 }
 
 _STATES = {
-    State.STARTED: (
+    CallState.STARTED: (
         "started start starting begin running pending queued requested created scheduled accepted "
         "submitted called invoked attempted initiated dispatched executing processing progress "
         "in_progress heartbeat approved approval_granted resumed 202"
     ),
-    State.WAITING: (
+    CallState.WAITING: (
         "waiting awaiting_approval pending_approval approval_pending approval_requested "
         "waiting_for_approval waiting_approval"
     ),
-    State.RETRYING: "retrying retry retried retry_scheduled attempt_failed",
-    State.SUCCESS: (
+    CallState.RETRYING: "retrying retry retried retry_scheduled attempt_failed",
+    CallState.SUCCESS: (
         "success succeeded successful ok completed complete done passed status_code_ok 200 201 204"
     ),
-    State.FAILED: "failed failure fail error errored exception status_code_error",
+    CallState.FAILED: "failed failure fail error errored exception status_code_error",
 }
 _KINDS = {
-    Kind.TRANSIENT: (
+    FailureKind.TRANSIENT: (
         "transient rate_limit rate_limited rate_limit_exceeded rate_limit_error too_many_requests "
         "throttled overloaded unavailable service_unavailable provider_unavailable upstream_unavailable "
         "temporarily_unavailable connection_refused connect_timeout dns_error 429 503 529"
     ),
-    Kind.CONTRACT: (
+    FailureKind.CONTRACT: (
         "contract validation validation_error validation_failed invalid_input invalid_argument "
         "invalid_arguments invalid_args invalid_params invalid_parameter invalid_parameters "
         "invalid_request bad_request schema_error schema_validation schema_mismatch missing_argument "
         "missing_parameter missing_field unprocessable_entity not_found 400 404 422"
     ),
-    Kind.AMBIGUOUS: (
+    FailureKind.AMBIGUOUS: (
         "ambiguous ambiguous_write unknown_outcome outcome_unknown timeout timed_out timeout_error "
         "read_timeout request_timeout upstream_timeout gateway_timeout timeout_after_write "
         "deadline_exceeded connection_reset connection_lost connection_closed connection_dropped "
@@ -69,7 +69,7 @@ _KINDS = {
         "internal_server_error upstream_error provider_error upstream_5xx bad_gateway 5xx broken_reply "
         "408 500 502 504"
     ),
-    Kind.GATE: (
+    FailureKind.GATE: (
         "gate insufficient_credits out_of_credits insufficient_quota payment_required not_connected "
         "connection_required auth_required auth_expired token_expired unauthenticated unauthorized "
         "forbidden permission_denied approval_required approval_denied 401 402 403"
@@ -116,26 +116,26 @@ def _bare(name: str) -> str:
 
 _BY_BARE_NAME = {
     **{_bare(name): kind for name, kind in KINDS.items()},
-    **dict.fromkeys(map(_bare, LOST), Kind.AMBIGUOUS),
-    **dict.fromkeys(map(_bare, NEVER_SENT), Kind.TRANSIENT),
+    **dict.fromkeys(map(_bare, LOST), FailureKind.AMBIGUOUS),
+    **dict.fromkeys(map(_bare, NEVER_SENT), FailureKind.TRANSIENT),
 }
 
 
 @cache
-def kind_of(name: str) -> Kind:
+def kind_of(name: str) -> FailureKind:
     """Of a category, an HTTP status, or the class of an error with or without its module."""
     if kind := KINDS.get(re.sub(r"^http_?(?=\d)", "", word(name))):
         return kind
     own = _bare(re.split(r"[.$]", name.strip(". "))[-1])
     names = (_bare(name), own, own.removesuffix("error").removesuffix("exception"))
-    return next((_BY_BARE_NAME[one] for one in names if one in _BY_BARE_NAME), Kind.UNKNOWN)
+    return next((_BY_BARE_NAME[one] for one in names if one in _BY_BARE_NAME), FailureKind.UNKNOWN)
 
 
 def cause_of(name: str, message: str) -> str:
     """An error's `name`, unless only its message tells what happened. No word of the message is kept."""
     said = next((cause for cause, phrase in PHRASES.items() if re.search(phrase, message, re.I)), name)
     vague = said == "connection_refused" and TELLS_NEITHER.search(name)
-    return said if vague or kind_of(name) is Kind.UNKNOWN else name
+    return said if vague or kind_of(name) is FailureKind.UNKNOWN else name
 
 
 def only_reads(action: str) -> bool:

@@ -1,6 +1,7 @@
-"""Reading a hand-written TOML file into a model, with one clear error when that fails."""
+"""A user's files: reading text and TOML, with one clear error when that fails, and replacing one."""
 
 import io
+import os
 import re
 import tomllib
 import unicodedata
@@ -51,6 +52,20 @@ def decoded(file: BinaryIO, name: Path, code_pages: Sequence[str] = ("cp1252",))
         yield io.TextIOWrapper(file, encoding, newline="")
     except UnicodeError:
         raise TwiceError(f"{name}: is not text in any one encoding. Save it as UTF-8.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields where to write, so that a full disk never costs the file that was there."""
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        yield path
+        return
+    draft = path.with_name(f".{os.getpid()}.partial")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:

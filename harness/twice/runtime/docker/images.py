@@ -20,7 +20,7 @@ from twice.runtime.docker.engine import (
     image_tag,
     owned,
 )
-from twice.runtime.docker.layer import INTERPRETER, Target, stage, write_layer
+from twice.runtime.docker.layer import INTERPRETER, ImagePython, stage, write_layer
 from twice.runtime.docker.load import add_layer
 from twice.runtime.pins import Pins, requirement_lines
 from twice.spec.bundled import FRAMEWORKS
@@ -37,8 +37,8 @@ print(json.dumps(about))
 """
 
 
-def target_of(image: Image) -> Target:
-    return Target(*json.loads(image.labels[TARGET_LABEL]))
+def target_of(image: Image) -> ImagePython:
+    return ImagePython(*json.loads(image.labels[TARGET_LABEL]))
 
 
 class Images:
@@ -64,7 +64,7 @@ class Images:
             if pins.lines:
                 notice(f"{pins.label}: building its image, once")
             about = parent.labels.get(TARGET_LABEL) or self._probe(parent)
-            target = Target(*json.loads(about))
+            target = ImagePython(*json.loads(about))
             with self._cache.workspace(entry) as work:
                 stage(pins, target, work / "new")
                 programs.install(pins.programs, self._cache, work / "new")

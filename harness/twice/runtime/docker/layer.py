@@ -32,7 +32,7 @@ _PRIVATE = ("direct_url.json", "uv_cache.json", "uv_build.json")
 
 
 @dataclass(frozen=True)
-class Target:
+class ImagePython:
     """The interpreter in an image."""
 
     python: str
@@ -58,7 +58,7 @@ class Target:
         return PurePosixPath(root.lstrip("/"), name)
 
 
-def stage(pins: Pins, target: Target, folder: Path) -> None:
+def stage(pins: Pins, target: ImagePython, folder: Path) -> None:
     folder.mkdir()
     where = ("--target", folder, "--python", find_python(target.minor) or sys.executable)
     pins.install(*where, "--python-version", target.python, "--python-platform", target.platform)
@@ -80,7 +80,7 @@ def _same(one: Path, other: Path) -> bool:
     return other.is_file() and (one.samefile(other) or filecmp.cmp(one, other, shallow=False))
 
 
-def _compile(sources: list[str], staged: Path, target: Target) -> list[str]:
+def _compile(sources: list[str], staged: Path, target: ImagePython) -> list[str]:
     """Return the names that were added. Packages' own tests are never imported, so they get no bytecode."""
     sources = [name for name in sources if name.endswith(".py") and "/tests/" not in name]
     python = find_python(target.minor)
@@ -105,7 +105,7 @@ def _compile(sources: list[str], staged: Path, target: Target) -> list[str]:
     return [name for name in made if (staged / name).exists()]
 
 
-def write_layer(staged: Path, below: Path, target: Target, out: Path) -> None:
+def write_layer(staged: Path, below: Path, target: ImagePython, out: Path) -> None:
     """Write the tar that turns the tree `below` into the tree `staged`."""
     names = list(_names(staged))
     files = [name for name in names if not name.endswith("/") and not _same(staged / name, below / name)]

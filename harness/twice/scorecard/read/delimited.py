@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from twice.scorecard.engine import Engine, literal, struct
+from twice.scorecard.db import EventDb, literal, struct
 from twice.scorecard.read import columns
-from twice.scorecard.read.source import BadValueError, Source
+from twice.scorecard.read.table import BadValueError, RawTable
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
@@ -46,25 +46,25 @@ def find_header(path: Path, chosen: Mapping[str, str]) -> Header:
     return best
 
 
-def quick(engine: Engine, path: Path, header: Header) -> Source | None:
+def quick(db: EventDb, path: Path, header: Header) -> RawTable | None:
     if header.padded:
         return None
     if header.line > 1:
         # DuckDB could skip the title itself, but it need not count a title's odd lines as we do.
-        whole, path = path, engine.scratch()
+        whole, path = path, db.scratch()
         with whole.open(encoding="utf-8") as source, path.open("w", encoding="utf-8", newline="") as target:
             target.writelines(islice(source, header.line - 1, None))
     table = _read_csv(path, header.separator, len(header.names), skip=1)
-    return Source(table, _columns(header), point_is_decimal=header.separator == ",")
+    return RawTable(table, _columns(header), point_is_decimal=header.separator == ",")
 
 
-def patient(engine: Engine, path: Path, header: Header) -> Source:
-    copy, width = engine.scratch(), len(header.names)
+def patient(db: EventDb, path: Path, header: Header) -> RawTable:
+    copy, width = db.scratch(), len(header.names)
     with copy.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(_rows(path, header))
     table = _read_csv(copy, ",", width + 1, skip=0, longest=max(2_000_000, _longest_row(copy)))
     place = f"c{width}::bigint"
-    return Source(table, _columns(header), place, point_is_decimal=header.separator == ",")
+    return RawTable(table, _columns(header), place, point_is_decimal=header.separator == ",")
 
 
 def _columns(header: Header) -> dict[str, str]:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from twice.scorecard.engine import Engine, identifier, literal, struct
+from twice.scorecard.db import EventDb, identifier, literal, struct
 from twice.scorecard.read import columns, posthog, spans
-from twice.scorecard.read.source import BadValueError, Source
+from twice.scorecard.read.table import BadValueError, RawTable
 
-Record = tuple[int, dict[str, Any]]
+NumberedObject = tuple[int, dict[str, Any]]
 """An object, and the line on which it starts."""
 
 _WRAPPERS = ("results", "events", "data", "batch", "rows", "records", "items", "spans")
@@ -27,26 +27,26 @@ def is_json(path: Path) -> bool:
     return re.match(r'\{|\[\s*(?:[{\[\]"]|$)', start[_skip(start, 0) :]) is not None
 
 
-def quick(engine: Engine, path: Path) -> Source | None:
+def quick(db: EventDb, path: Path) -> RawTable | None:
     with path.open(encoding="utf-8") as file:
         first = file.readline(1 << 20)
     if not first.startswith("{") or not first.rstrip().endswith("}") or _WRAPPED.search(first):
         return None
-    found = engine.rows(
+    found = db.rows(
         "select distinct unnest(case when starts_with(json, '{') then json_keys(json) else [''] end) "
         f"from read_ndjson_objects({literal(path)})"
     )
     keys = sorted(key for (key,) in found)
     if "" in keys or len(set(map(columns.squash, keys))) < len(keys) or spans.is_trace(keys):
         return None
-    return Source(_read_json(path, keys), {key: identifier(key) for key in keys}) if keys else None
+    return RawTable(_read_json(path, keys), {key: identifier(key) for key in keys}) if keys else None
 
 
-def patient(engine: Engine, path: Path, chosen: Mapping[str, str], traces: spans.Traces) -> Source:
+def patient(db: EventDb, path: Path, chosen: Mapping[str, str], traces: spans.Traces) -> RawTable:
     """Tool spans are held back in `traces`, since a span above one may be in a later file."""
     traced = False
 
-    def events() -> Iterator[Record]:
+    def events() -> Iterator[NumberedObject]:
         nonlocal traced
         for line, record in _records(path):
             if spans.is_trace(record):
@@ -55,22 +55,24 @@ def patient(engine: Engine, path: Path, chosen: Mapping[str, str], traces: spans
             else:
                 yield line, record
 
-    return replace(from_records(engine, events(), chosen), plain=traced)
+    return replace(from_records(db, events(), chosen), plain=traced)
 
 
-def from_records(engine: Engine, records: Iterable[Record], chosen: Mapping[str, str]) -> Source:
-    table, names = _copy(engine, records, chosen)
-    return Source(table, names, f"{identifier(_PLACE)}::bigint", plain=True)
+def from_records(db: EventDb, records: Iterable[NumberedObject], chosen: Mapping[str, str]) -> RawTable:
+    table, names = _copy(db, records, chosen)
+    return RawTable(table, names, f"{identifier(_PLACE)}::bigint", plain=True)
 
 
-def from_events(engine: Engine, events: Iterable[dict[str, Any]]) -> Source:
+def from_events(db: EventDb, events: Iterable[dict[str, Any]]) -> RawTable:
     """Plain events that were made in Python."""
-    return replace(from_records(engine, enumerate(events, 1), {}), unit="event")
+    return replace(from_records(db, enumerate(events, 1), {}), unit="event")
 
 
-def _copy(engine: Engine, records: Iterable[Record], chosen: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+def _copy(
+    db: EventDb, records: Iterable[NumberedObject], chosen: Mapping[str, str]
+) -> tuple[str, dict[str, str]]:
     """Write the records as regular JSON Lines: one spelling for each key, and only the values we need."""
-    copy = engine.scratch()
+    copy = db.scratch()
     spellings: dict[str, str] = {}
     needed: dict[str, str | None] = {}
     with copy.open("w", encoding="utf-8", errors="replace") as file:
@@ -100,7 +102,7 @@ def _skip(text: str, position: int) -> int:
     return between.end() if between else position
 
 
-def _records(path: Path) -> Iterator[Record]:
+def _records(path: Path) -> Iterator[NumberedObject]:
     """Line by line for as long as each line is a whole object, so that JSON Lines need not fit in memory."""
     with path.open(encoding="utf-8") as file:
         for number, line in enumerate(file, 1):
@@ -113,7 +115,7 @@ def _records(path: Path) -> Iterator[Record]:
                 yield from _unwrap(value, number)
 
 
-def _document(text: str, line: int) -> Iterator[Record]:
+def _document(text: str, line: int) -> Iterator[NumberedObject]:
     """Objects one after another, or in a list, however they are laid out."""
     first, counted, position, in_list = line, 0, 0, False
     while (position := _skip(text, position)) < len(text):
@@ -134,7 +136,7 @@ def _document(text: str, line: int) -> Iterator[Record]:
         raise BadValueError(line, "the list is never closed, so the file is cut short. Export it again.")
 
 
-def _unwrap(value: Any, line: int) -> Iterator[Record]:
+def _unwrap(value: Any, line: int) -> Iterator[NumberedObject]:
     """The events in a value: itself, or the list that an API's reply holds."""
     if isinstance(value, list):
         for item in value:

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-from twice.scorecard.engine import Engine
-from twice.scorecard.options import Options
-from twice.scorecard.read.source import BadValueError, Source, shown
+from twice.scorecard.db import EventDb
+from twice.scorecard.options import ScoreOptions
+from twice.scorecard.read.table import BadValueError, RawTable, shown
 from twice.scorecard.vocabulary import tidy
 
 _PLAIN = r"\d{1,12}(\.\d+)?"
@@ -22,23 +22,23 @@ def quick_sql(text: str, scale: int) -> str:
     return f"case when regexp_full_match({text}, '{_PLAIN}') then {text}::double * {scale} end"
 
 
-def read_rest(engine: Engine, source: Source, scale: int, options: Options) -> None:
+def read_rest(db: EventDb, source: RawTable, scale: int, options: ScoreOptions) -> None:
     """Fill in the durations that DuckDB left in table `raw`, and correct those whose point was thousands."""
     select = "select duration_text, min(place) from raw where {} group by 1 order by 2, 1"
-    rest = engine.rows(select.format("duration is null and duration_text <> ''"))
+    rest = db.rows(select.format("duration is null and duration_text <> ''"))
     pointed = "duration is not null and contains(duration_text, '.')"
     doubtful = f"regexp_full_match(duration_text, '{_EITHER}')"
     mark = options.decimal_mark
     if mark is None and (rest or not source.point_is_decimal):
         marks = {_decimal_mark(_split(text)[0]) for text, _ in rest} - {None}
-        if engine.rows(f"select 1 from raw where {pointed} and not {doubtful} limit 1"):
+        if db.rows(f"select 1 from raw where {pointed} and not {doubtful} limit 1"):
             marks.add(".")
         if len(marks) == 1:
             mark = marks.pop()
         elif marks or not source.point_is_decimal:
-            rest += engine.rows(select.format(f"{pointed} and {doubtful}"))
+            rest += db.rows(select.format(f"{pointed} and {doubtful}"))
     if mark == ",":
-        rest += engine.rows(select.format(f"{pointed} and {doubtful}"))
+        rest += db.rows(select.format(f"{pointed} and {doubtful}"))
     read = []
     for text, place in rest:
         try:
@@ -46,8 +46,8 @@ def read_rest(engine: Engine, source: Source, scale: int, options: Options) -> N
         except ValueError as error:
             raise BadValueError(place, f"the duration {shown(text)} {error}") from None
     if read:
-        engine.store("durations", {"text": "varchar", "ms": "double"}, read)
-        engine.rows("update raw set duration = ms from durations where duration_text = durations.text")
+        db.store("durations", {"text": "varchar", "ms": "double"}, read)
+        db.rows("update raw set duration = ms from durations where duration_text = durations.text")
 
 
 def _split(text: str) -> tuple[str, str | None]:

@@ -10,32 +10,32 @@ import duckdb
 
 from twice.errors import TwiceError
 from twice.progress import notice
-from twice.scorecard.engine import Engine, literal
-from twice.scorecard.options import Options
+from twice.scorecard.db import EventDb, literal
+from twice.scorecard.options import ScoreOptions
 from twice.scorecard.read import columns, documents, durations, labels, posthog, times
 from twice.scorecard.read.files import Readings, with_nested_columns
 from twice.scorecard.read.labels import Label
-from twice.scorecard.read.source import BadValueError, Source
 from twice.scorecard.read.spans import Traces
+from twice.scorecard.read.table import BadValueError, RawTable
 from twice.scorecard.vocabulary import BLANKS
 
 
-class Loader:
+class EventLoader:
     """Fills `events(id, moment, duration, task, label)`, where `label` is a place in `self.labels`."""
 
-    def __init__(self, engine: Engine, options: Options) -> None:
-        self._engine, self._options = engine, options
+    def __init__(self, db: EventDb, options: ScoreOptions) -> None:
+        self._db, self._options = db, options
         self.unused = dict(options.columns)
         """The pairs of `--map` that no file has fitted."""
         self._said: set[str] = set()
         self.labels: dict[Label, int] = {}
         self.counts: Counter[Label] = Counter()
-        engine.rows(
+        db.rows(
             "create table events (id varchar, moment bigint, duration double, task ubigint, label integer)"
         )
 
     def load_events(self, path: Path, events: Iterable[dict[str, Any]]) -> None:
-        self._add(path, documents.from_events(self._engine, events))
+        self._add(path, documents.from_events(self._db, events))
 
     def load_files(self, paths: Iterable[Path]) -> None:
         traces, held = Traces(), []
@@ -46,14 +46,14 @@ class Loader:
         for path, calls in filter(lambda file: file[1], held):
             records = ((line, traces.settled(key, event)) for line, key, event in calls)
             try:
-                self._add(path, documents.from_records(self._engine, records, self._options.columns))
+                self._add(path, documents.from_records(self._db, records, self._options.columns))
             except BadValueError as error:
                 raise TwiceError(f"{path}, line {error.place}: {error}") from None
 
     def _load_file(self, path: Path, traces: Traces) -> None:
         unit = "line"
         try:
-            readings = Readings(self._engine, path, self._options.columns)
+            readings = Readings(self._db, path, self._options.columns)
             # Whatever stops the quick reading, the patient one gets past it or names its line.
             with suppress(BadValueError, duckdb.InvalidInputException, duckdb.ConversionException):
                 if quick := readings.quick():
@@ -72,10 +72,10 @@ class Loader:
                 f"{path}: is damaged or cut short, and cannot be read. Export it again."
             ) from None
 
-    def _add(self, path: Path, source: Source) -> None:
+    def _add(self, path: Path, source: RawTable) -> None:
         if not source.columns:
             return
-        source = with_nested_columns(self._engine, source, self._options.columns)
+        source = with_nested_columns(self._db, source, self._options.columns)
         found = columns.match(source.columns, self._options.columns)
         scale = 1000 if "duration_s" in found else 1
         fields = {
@@ -90,22 +90,22 @@ class Loader:
         self._stage(source, fields, words, scale)
         read = self._read_labels(words, mixed=is_posthog or source.plain)
         self._refuse_rounded_ids()
-        zoneless = times.read_rest(self._engine, self._options)
-        durations.read_rest(self._engine, source, scale, self._options)
+        zoneless = times.read_rest(self._db, self._options)
+        durations.read_rest(self._db, source, scale, self._options)
         self._insert(words, read)
 
         for field in columns.match_chosen(source.columns, self._options.columns):
             self.unused.pop(field, None)
         self._report(path, source, found, "duration" in fields, zoneless)
-        self._engine.rows("drop table raw")
+        self._db.rows("drop table raw")
 
-    def _stage(self, source: Source, fields: Mapping[str, str], words: list[str], scale: int) -> None:
+    def _stage(self, source: RawTable, fields: Mapping[str, str], words: list[str], scale: int) -> None:
         """Make table `raw`: the file's rows, with what DuckDB can read by itself already read."""
         texts = {"timestamp": "t", "execution_id": "i", "duration": "d", "task_id": "k"}
         inner = [f"{fields.get(field, 'null::varchar')} as {name}" for field, name in texts.items()]
         inner += [f"coalesce({fields[field]}, '') as w_{field}" for field in words]
         inner.append(f"({source.place or 'null'})::bigint as place")
-        self._engine.rows(
+        self._db.rows(
             f"""
             create or replace table raw as
             select id, id is not null as has_id, moment, duration, place, columns('^w_'),
@@ -125,7 +125,7 @@ class Loader:
     def _read_labels(self, words: list[str], mixed: bool) -> list[tuple[Label, int, Sequence[object]]]:
         """Each distinct set of words, with its label and its count."""
         read: list[tuple[Label, int, Sequence[object]]] = []
-        for place, count, has_id, *values in self._engine.rows(
+        for place, count, has_id, *values in self._db.rows(
             "select min(place), count(*), has_id, columns('^w_') from raw group by all order by 1"
         ):
             try:
@@ -137,21 +137,21 @@ class Loader:
         if others:
             # What other events call a duration need not be a number.
             blank = f"not has_id and w_action in ({', '.join(others)})"
-            self._engine.rows(f"update raw set duration_text = null where {blank}")
+            self._db.rows(f"update raw set duration_text = null where {blank}")
         return read
 
     def _refuse_rounded_ids(self) -> None:
         """A spreadsheet saves a long number as 1.23457E+17, which would merge many executions into one."""
         rounded = r"contains(id, 'E+') and regexp_full_match(id, '\d([.,]\d+)?E\+\d+')"
-        if found := self._engine.rows(f"select place, id from raw where {rounded} order by place limit 1"):
+        if found := self._db.rows(f"select place, id from raw where {rounded} order by place limit 1"):
             place, text = found[0]
             raise BadValueError(place, f"the execution id {text!r} was rounded. Export the ids as text.")
 
     def _insert(self, words: list[str], read: list[tuple[Label, int, Sequence[object]]]) -> None:
         types = {"has_id": "boolean"} | {f"w_{field}": "varchar" for field in words}
         rows = [(*key, self.labels.setdefault(label, len(self.labels))) for label, _, key in read]
-        self._engine.store("wordings", types | {"label": "integer"}, rows)
-        self._engine.rows(
+        self._db.store("wordings", types | {"label": "integer"}, rows)
+        self._db.rows(
             "insert into events select id, moment, duration, task, label "
             f"from raw join wordings using ({', '.join(types)})"
         )
@@ -159,7 +159,7 @@ class Loader:
             self.counts[label] += count
 
     def _report(
-        self, path: Path, source: Source, found: Mapping[str, str], timed: bool, zoneless: bool
+        self, path: Path, source: RawTable, found: Mapping[str, str], timed: bool, zoneless: bool
     ) -> None:
         """Say what was assumed, once for all the files that it holds for."""
         notes = []
@@ -175,7 +175,7 @@ class Loader:
                 f"column {name!r} has no unit, so it is not read. "
                 f"Give --map duration_ms={name} or --map duration_s={name}."
             )
-        if self._options.zone is None and (zoneless or self._engine.rows("from raw where zoneless limit 1")):
+        if self._options.zone is None and (zoneless or self._db.rows("from raw where zoneless limit 1")):
             notes.append("times with no zone are read as UTC. Give --timezone if they are not.")
         for note in notes:
             if note not in self._said:
@@ -194,7 +194,7 @@ def _key_sql(text: str) -> str:
     )
 
 
-def _require(path: Path, fields: Mapping[str, str], source: Source) -> None:
+def _require(path: Path, fields: Mapping[str, str], source: RawTable) -> None:
     missing = [field for field in ("timestamp", "execution_id", "action") if field not in fields]
     if not fields.keys() & set(columns.OUTCOME_FIELDS):
         missing.append("status")

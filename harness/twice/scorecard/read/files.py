@@ -1,52 +1,115 @@
-"""Telling a file's format from its content, and opening it as a table of text."""
+"""Opening a file as a table of text: unzipped, in UTF-8, and in the format that its content tells."""
 
+import gzip
+import shutil
+import sys
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 from twice.errors import TwiceError
-from twice.scorecard.engine import Engine, identifier, literal
-from twice.scorecard.read import columns, delimited, documents, text
-from twice.scorecard.read.source import BadValueError, Source
+from twice.scorecard.db import EventDb, identifier, literal
+from twice.scorecard.read import columns, delimited, documents
 from twice.scorecard.read.spans import Traces
+from twice.scorecard.read.table import BadValueError, RawTable
+from twice.spec.files import decoded
+
+_CHUNK = 1 << 20
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a zip archive or a workbook. Unpack it, or save the sheet as CSV",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it",
+    b"\xfd7zXZ": "compressed with xz. Unpack it",
+    b"BZh9": "compressed with bzip2. Unpack it",
+}
+_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5"]
+
+
+def _head(path: Path, size: int = 8) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def _unpacked(db: EventDb, path: Path) -> Path:
+    """The file under a name of ours: DuckDB would take its own for a pattern, or for a URL."""
+    plain = db.scratch()
+    if str(path) == "-":
+        _copy(sys.stdin.buffer, plain)
+    elif path.is_file() and path.resolve().is_file():
+        plain.symlink_to(path.resolve())
+    else:
+        with path.open("rb") as pipe:
+            _copy(pipe, plain)
+    if _head(plain).startswith(b"\x1f\x8b"):
+        packed, plain = plain, db.scratch()
+        try:
+            with gzip.open(packed) as source, plain.open("wb") as target:
+                shutil.copyfileobj(source, target, _CHUNK)
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise TwiceError(f"{path}: its gzip data is damaged or cut short. Export it again.") from None
+    for magic, what in _OTHER_FORMATS.items():
+        if _head(plain).startswith(magic):
+            raise TwiceError(f"{path}: is {what}.")
+    return plain
+
+
+def _in_utf8(db: EventDb, plain: Path, name: Path) -> Path:
+    with plain.open("rb") as file, decoded(file, name, _CODE_PAGES) as source:
+        if source.encoding == "utf-8":
+            while source.read(_CHUNK):
+                pass  # Bytes that are not UTF-8 are refused here, and not half way through a query.
+            return plain
+        recoded = db.scratch()
+        with recoded.open("w", encoding="utf-8", newline="") as target:
+            shutil.copyfileobj(source, target, _CHUNK)
+    return recoded
+
+
+def _copy(source: BinaryIO, path: Path) -> None:
+    with path.open("wb") as target:
+        shutil.copyfileobj(source, target, _CHUNK)
 
 
 class Readings:
     """The ways to read one file: quickly if it is regular, and patiently, with line numbers, if not."""
 
-    def __init__(self, engine: Engine, path: Path, chosen: Mapping[str, str]) -> None:
-        self._engine, self._chosen = engine, chosen
-        self._file = text.unpacked(engine, path)
-        self._parquet = text.head(self._file).startswith(b"PAR1")
+    def __init__(self, db: EventDb, path: Path, chosen: Mapping[str, str]) -> None:
+        self._db, self._chosen = db, chosen
+        self._file = _unpacked(db, path)
+        self._parquet = _head(self._file).startswith(b"PAR1")
         if not self._parquet:
-            self._file = text.in_utf8(engine, self._file, path)
-            if not text.head(self._file, 1 << 16).strip():
+            self._file = _in_utf8(db, self._file, path)
+            if not _head(self._file, 1 << 16).strip():
                 raise TwiceError(f"{path}: is empty. Export it again, or leave it out.")
 
-    def quick(self) -> Source | None:
+    def quick(self) -> RawTable | None:
         if self._parquet:
             return None
         if documents.is_json(self._file):
-            return documents.quick(self._engine, self._file)
-        return delimited.quick(self._engine, self._file, delimited.find_header(self._file, self._chosen))
+            return documents.quick(self._db, self._file)
+        return delimited.quick(self._db, self._file, delimited.find_header(self._file, self._chosen))
 
-    def patient(self, traces: Traces) -> Source:
+    def patient(self, traces: Traces) -> RawTable:
         if self._parquet:
-            return _parquet(self._engine, self._file)
+            return _parquet(self._db, self._file)
         if documents.is_json(self._file):
-            return documents.patient(self._engine, self._file, self._chosen, traces)
-        return delimited.patient(self._engine, self._file, delimited.find_header(self._file, self._chosen))
+            return documents.patient(self._db, self._file, self._chosen, traces)
+        return delimited.patient(self._db, self._file, delimited.find_header(self._file, self._chosen))
 
 
-def _parquet(engine: Engine, path: Path) -> Source:
+def _parquet(db: EventDb, path: Path) -> RawTable:
     names = {}
-    for name, kind, *_ in engine.rows(f"describe from read_parquet({literal(path)})"):
+    for name, kind, *_ in db.rows(f"describe from read_parquet({literal(path)})"):
         nested = kind.startswith(("STRUCT", "MAP"))
         names[name] = f"to_json({identifier(name)})::varchar" if nested else f"{identifier(name)}::varchar"
-    return Source(f"read_parquet({literal(path)}, file_row_number=true)", names, "file_row_number + 1", "row")
+    return RawTable(
+        f"read_parquet({literal(path)}, file_row_number=true)", names, "file_row_number + 1", "row"
+    )
 
 
-def with_nested_columns(engine: Engine, source: Source, chosen: Mapping[str, str]) -> Source:
+def with_nested_columns(db: EventDb, source: RawTable, chosen: Mapping[str, str]) -> RawTable:
     """Add a column such as `properties.action` for each key of a column that holds objects."""
     mapped = {columns.squash(part) for column in chosen.values() for part in column.split(".")[:-1]}
 
@@ -54,15 +117,15 @@ def with_nested_columns(engine: Engine, source: Source, chosen: Mapping[str, str
         for name, sql in names.items():
             yield name, sql
             if columns.squash(name.rpartition(".")[2]) in columns.CONTAINERS | mapped:
-                yield from expand(_members(engine, source, name, sql))
+                yield from expand(_members(db, source, name, sql))
 
     return replace(source, columns=dict(expand(source.columns)))
 
 
-def _members(engine: Engine, source: Source, name: str, sql: str) -> dict[str, str]:
+def _members(db: EventDb, source: RawTable, name: str, sql: str) -> dict[str, str]:
     value = f"case when starts_with(ltrim({sql}), '{{') then {sql} end"
     keys = f"case when json_valid({value}) then json_keys({value}) when {value} is not null then [null] end"
-    found = engine.rows(
+    found = db.rows(
         f"select key, min(place) from (select unnest({keys}) as key, {source.place or 'null'} as place "
         f"from {source.table}) group by key order by key nulls first"
     )

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from twice.scorecard import vocabulary
-from twice.scorecard.options import Options
-from twice.scorecard.read.source import shown
-from twice.scorecard.vocabulary import Kind, State, tidy, word
+from twice.scorecard.options import ScoreOptions
+from twice.scorecard.read.table import shown
+from twice.scorecard.vocabulary import CallState, FailureKind, tidy, word
 
 FIELDS = (
     *("status", "success", "is_error", "event", "error_category", "error_phrase"),
@@ -17,10 +17,10 @@ FIELDS = (
 
 @dataclass(frozen=True)
 class Label:
-    state: State | None = None
+    state: CallState | None = None
     """None for an event that is not a tool call."""
     category: str = ""
-    kind: Kind = Kind.UNKNOWN
+    kind: FailureKind = FailureKind.UNKNOWN
     action: str = ""
     integration: str = ""
     environment: str = ""
@@ -29,7 +29,7 @@ class Label:
     version: str = ""
 
 
-def read_label(words: Mapping[str, str], has_id: bool, mixed: bool, options: Options) -> Label:
+def read_label(words: Mapping[str, str], has_id: bool, mixed: bool, options: ScoreOptions) -> Label:
     """`mixed` is for a file that holds other events too. A ValueError says what is wrong with a value."""
     action = tidy(words.get("action", ""))
     if mixed and not action and not has_id:
@@ -43,7 +43,7 @@ def read_label(words: Mapping[str, str], has_id: bool, mixed: bool, options: Opt
         raise
     cause = vocabulary.cause_of(tidy(words.get("error_category", "")), words.get("error_phrase", ""))
     category = word(cause) or implied or vocabulary.UNCATEGORISED
-    if state not in (State.FAILED, State.RETRYING):
+    if state not in (CallState.FAILED, CallState.RETRYING):
         category = cause = ""
     return Label(
         state=state,
@@ -68,17 +68,17 @@ def _flag(words: Mapping[str, str], field: str) -> bool | None:
     return value in vocabulary.TRUE if value else None
 
 
-def _meaning(status: str, options: Options) -> tuple[State, str] | None:
+def _meaning(status: str, options: ScoreOptions) -> tuple[CallState, str] | None:
     """The state, and the category if the status is one, as `timeout` is."""
     is_cause = status in vocabulary.KINDS or status in vocabulary.ENDED_EARLY or status in options.categories
     is_cause = is_cause or re.fullmatch(r"[45]\d\d", status) is not None
     state = options.statuses.get(status) or vocabulary.STATES.get(status)
     if state is None and not is_cause:
         return None
-    return state or State.FAILED, "" if status in vocabulary.STATES else status
+    return state or CallState.FAILED, "" if status in vocabulary.STATES else status
 
 
-def _state(words: Mapping[str, str], options: Options) -> tuple[State, str]:
+def _state(words: Mapping[str, str], options: ScoreOptions) -> tuple[CallState, str]:
     text = words.get("status", "")
     if status := word(text):
         found = _meaning(status, options)
@@ -93,13 +93,13 @@ def _state(words: Mapping[str, str], options: Options) -> tuple[State, str]:
     if (succeeded, is_error) != (None, None):
         failed = succeeded is False or is_error is True
         is_bare_call = not status and word(text).endswith(("called", "invoked"))
-        if (found is None and not status) or is_bare_call or (found and found[0] is State.SUCCESS):
-            return State.FAILED if failed else State.SUCCESS, ""
+        if (found is None and not status) or is_bare_call or (found and found[0] is CallState.SUCCESS):
+            return CallState.FAILED if failed else CallState.SUCCESS, ""
     if found:
         return found
     if not tidy(text):
         raise ValueError("the status is empty. Give the event one, or remove it.")
     raise ValueError(
         f"the status {shown(text)} is not known. Say what it means with --status NAME=MEANING, "
-        f"where the meaning is one of {', '.join(State)}."
+        f"where the meaning is one of {', '.join(CallState)}."
     )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from twice.scorecard.causes import PHRASES
-from twice.scorecard.engine import literal
+from twice.scorecard.db import literal
 from twice.scorecard.read.columns import leaf
 
 _OWN_PROPERTIES = {
@@ -55,7 +55,9 @@ def adapt(fields: Mapping[str, str], names: Mapping[str, str]) -> dict[str, str]
         if name == "$ai_span":
             # A framework's callback makes a span of every step, and gives a type only to its tools.
             kind, framework = (f"coalesce({sql.get(key, 'null')}, '')" for key in (_SPAN_TYPE, _FRAMEWORK))
-            is_call += f" and ({kind} in ('tool', 'function') or {kind} || {framework} = '')"
+            is_tool, trace = f"{kind} in ('tool', 'function')", sql.get(leaf("$ai_trace_id"))
+            alone = f"not bool_or({is_tool}) over (partition by {trace})" if trace else "true"
+            is_call += f" and ({is_tool} or {kind} || {framework} = '' and {alone})"
         calls.append(f"({is_call})")
         for field, column in properties.items():
             value = f"nullif({sql.get(leaf(column), 'null::varchar')}, '') || '{_UNITS.get(column, '')}'"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from twice.scorecard.read import columns
-from twice.scorecard.read.source import BadValueError
+from twice.scorecard.read.table import BadValueError
 from twice.scorecard.read.times import parse_moment
 from twice.scorecard.vocabulary import cause_of
 
@@ -15,7 +15,7 @@ _BATCHES = ("resourceSpans", "resource_spans", "batches")
 # ADK adds a span of this name after parallel calls, and writes this for the id of a call that raised.
 _NO_TOOL, _NO_ID = "(merged tools)", "<not specified>"
 
-Event = dict[str, Any]
+JsonObject = dict[str, Any]
 SpanKey = tuple[str, str]
 """The ids of a trace and of a span."""
 
@@ -33,11 +33,11 @@ class Traces:
     """A framework, an MCP client and an MCP server may each have a span for one call, in any files."""
 
     _parents: dict[SpanKey, str] = field(default_factory=dict)
-    _calls: dict[SpanKey, tuple[Event, str | None]] = field(default_factory=dict)
-    held: list[tuple[int, SpanKey, Event]] = field(default_factory=list)
+    _calls: dict[SpanKey, tuple[JsonObject, str | None]] = field(default_factory=dict)
+    held: list[tuple[int, SpanKey, JsonObject]] = field(default_factory=list)
     """The tool spans of the file that is being read, each with its line."""
 
-    def read(self, record: dict[str, Any], line: int, chosen: Mapping[str, str]) -> list[Event]:
+    def read(self, record: dict[str, Any], line: int, chosen: Mapping[str, str]) -> list[JsonObject]:
         """Holds the tool spans. Each other span gives an event with no action and no id."""
         try:
             found = [self._add(span, resource, chosen) for span, resource in _spans(record)]
@@ -48,7 +48,9 @@ class Traces:
         self.held += [(line, key, event) for key, event in found if event["action"]]
         return [event for _, event in found if not event["action"]]
 
-    def _add(self, span: Event, resource: Event, chosen: Mapping[str, str]) -> tuple[SpanKey, Event]:
+    def _add(
+        self, span: JsonObject, resource: JsonObject, chosen: Mapping[str, str]
+    ) -> tuple[SpanKey, JsonObject]:
         own, ids = _attributes(span), span.get("context") or span
         key = str(_get(ids, "traceId", "trace_id") or ""), str(_get(ids, "spanId", "span_id") or "")
         call = None if own.get("gen_ai.tool.call.id") == _NO_ID else own.get("gen_ai.tool.call.id")
@@ -61,7 +63,7 @@ class Traces:
             self._parents[key] = str(parent)
         return key, event
 
-    def settled(self, key: SpanKey, event: Event) -> Event:
+    def settled(self, key: SpanKey, event: JsonObject) -> JsonObject:
         """Once all is read. A call's outermost span says how it ended, and an inner one how it failed."""
         outer, seen = event, set()
         call = self._calls[key][1] if key in self._calls else None
@@ -101,11 +103,11 @@ def _spans(record: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[str, A
         yield _from_jaeger(span), _tags(record["processes"].get(span.get("processID"), {}).get("tags"))
 
 
-def _tags(tags: list[Event] | None) -> dict[str, Any]:
+def _tags(tags: list[JsonObject] | None) -> dict[str, Any]:
     return {tag["key"]: tag.get("value") for tag in tags or ()}
 
 
-def _from_jaeger(span: Event) -> Event:
+def _from_jaeger(span: JsonObject) -> JsonObject:
     tags = _tags(span.get("tags"))
     parents = [one["spanID"] for one in span.get("references") or () if one.get("refType") == "CHILD_OF"]
     failed = str(tags.get("error")).lower() == "true"
@@ -138,7 +140,7 @@ def _nanoseconds(value: Any) -> int:
     return int(value or 0)
 
 
-def _cause(span: Event, given: object) -> str | None:
+def _cause(span: JsonObject, given: object) -> str | None:
     """The error's type, or else the class of the span's last exception, without its module."""
     raised = [one for one in map(_attributes, span.get("events") or ()) if one.get("exception.type")]
     last = raised[-1] if raised else {}
@@ -147,8 +149,8 @@ def _cause(span: Event, given: object) -> str | None:
 
 
 def _event(
-    span: Event, own: Event, resource: Event, chosen: Mapping[str, str], trace: str, call: str
-) -> Event:
+    span: JsonObject, own: JsonObject, resource: JsonObject, chosen: Mapping[str, str], trace: str, call: str
+) -> JsonObject:
     start = _nanoseconds(_get(span, "startTimeUnixNano", "start_time_unix_nano", "start_time"))
     end = _nanoseconds(_get(span, "endTimeUnixNano", "end_time_unix_nano", "end_time"))
     event: dict[str, Any] = {"timestamp": str(end or start), "action": None, "execution_id": None}

@@ -6,9 +6,9 @@ import warnings
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
-from twice.scorecard.engine import Engine
-from twice.scorecard.options import Options
-from twice.scorecard.read.source import BadValueError, shown
+from twice.scorecard.db import EventDb
+from twice.scorecard.options import ScoreOptions
+from twice.scorecard.read.table import BadValueError, shown
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # From 1990 to 2200. The range is narrow enough that a number's size tells its unit.
@@ -22,7 +22,7 @@ _HOURS = {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "EST": -5, "EDT": 
 _HOURS |= {"PST": -8, "PDT": -7, "UTC": 0, "GMT": 0, "Z": 0}
 
 
-def quick_sql(text: str, options: Options) -> str:
+def quick_sql(text: str, options: ScoreOptions) -> str:
     """SQL for the time in `text`, or null where Python must look."""
     number = f"{text}::double"
     units = " ".join(
@@ -50,9 +50,9 @@ def moment_at(micros: int) -> datetime:
     return _EPOCH + timedelta(microseconds=micros)
 
 
-def read_rest(engine: Engine, options: Options) -> bool:
+def read_rest(db: EventDb, options: ScoreOptions) -> bool:
     """Fill in the times that DuckDB left in table `raw`. Return whether any had no zone."""
-    rest = engine.rows("select time_text, min(place) from raw where moment is null group by 1 order by 2, 1")
+    rest = db.rows("select time_text, min(place) from raw where moment is null group by 1 order by 2, 1")
     if not rest:
         return False
     day_first = options.day_first if options.day_first is not None else _order([text for text, _ in rest])
@@ -65,8 +65,8 @@ def read_rest(engine: Engine, options: Options) -> bool:
         except ValueError as error:
             raise BadValueError(place, f"the timestamp {f'{shown(text)} ' if text else ''}{error}") from None
         read.append((text, microseconds(moment)))
-    engine.store("times", {"text": "varchar", "moment": "bigint"}, read)
-    engine.rows("update raw set moment = times.moment from times where time_text = times.text")
+    db.store("times", {"text": "varchar", "moment": "bigint"}, read)
+    db.rows("update raw set moment = times.moment from times where time_text = times.text")
     return zoneless
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Source:
+class RawTable:
     table: str
     """SQL for a `from` clause."""
     columns: Mapping[str, str]

@@ -22,7 +22,7 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-class Engine:
+class EventDb:
     def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path) -> None:
         self._connection = connection
         self._folder = folder
@@ -60,7 +60,7 @@ def struct(types: Mapping[str, str]) -> str:
 
 
 @contextmanager
-def open_engine() -> Iterator[Engine]:
+def open_db() -> Iterator[EventDb]:
     with temporary_folder() as folder:
         # JSON, Parquet and time zones are built into the wheel, so nothing ever needs fetching.
         connection = duckdb.connect(
@@ -74,7 +74,7 @@ def open_engine() -> Iterator[Engine]:
         try:
             connection.execute("set TimeZone = 'UTC'; set Calendar = 'gregorian'")
             connection.execute("set enable_progress_bar = false")
-            yield Engine(connection, folder)
+            yield EventDb(connection, folder)
         except duckdb.OutOfMemoryException:
             raise TwiceError("the events do not fit in memory. Score a shorter period at a time.") from None
         finally:
