@@ -2,16 +2,17 @@
 
 import errno
 import os
+import random
 import shutil
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
 import twice
 from commands import TWICE
+from signals import Check, soon
 from twice.runtime.reaper import heirs
 
 # One child leaves its session, one its environment, and the agent itself heeds no signal.
@@ -19,13 +20,6 @@ STUBBORN = """trap '' HUP INT TERM
 setsid sleep 300 &
 env -i "TMPDIR=$TMPDIR" sleep 300 &
 touch started; sleep 300"""
-
-
-def soon(condition):
-    deadline = time.monotonic() + 60
-    while not (met := condition()) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return met
 
 
 @pytest.fixture
@@ -47,6 +41,11 @@ def test_a_signal_leaves_no_process_and_no_folder(number, tmp_path, tmpdir_env):
     assert not os.listdir(tmp_path / "tmp")
 
 
+@pytest.mark.docker
+def test_random_signals_to_a_service_in_a_container_leave_nothing_and_it_goes_on(tmp_path):
+    assert list(Check("container-service", tmp_path, ("lost",)).trouble(2, random.Random(5))) == []
+
+
 def test_a_process_that_left_its_session_ends_with_its_run(agent, tmp_path, tmpdir_env):
     command = ["sh", "-c", 'setsid sleep 300 & exec "$@"', "sh", *agent]
     results = twice.check(command, services=["SHOP"], cases=["ok"], cwd=tmp_path, env=tmpdir_env)
@@ -56,7 +55,8 @@ def test_a_process_that_left_its_session_ends_with_its_run(agent, tmp_path, tmpd
 
 def test_a_fork_of_the_calling_program_does_not_hold_up_its_exit():
     code = """if True:
-        from twice.runtime.scratch import *
+        from signals import Check, soon
+from twice.runtime.scratch import *
         import os
         new_folder()
         if not os.fork():

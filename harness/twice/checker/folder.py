@@ -53,7 +53,11 @@ def stopped_check(agent: Agent, out: Path | None, search: Search) -> Manifest | 
         return None
     stored = read_manifest(out) if (out / MANIFEST).is_file() else None
     earlier = stored and stored.search
-    if not stored or not earlier or earlier.finished:
+    if earlier and earlier.finished:
+        raise TwiceError(
+            f"{out}: is in use by a finished check. See it with `twice show`, or give --out a new folder."
+        )
+    if not stored or not earlier:
         raise TwiceError(
             f"{out}: is in use, and a check overwrites nothing. Give --out a new or empty folder."
         )

@@ -14,6 +14,7 @@ import sys
 import threading
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -21,9 +22,11 @@ from typing import Literal
 
 _OWNER = "TWICE_OWNER"
 _ON_ITS_WAY_SECONDS = 0.2
+_CREATION_SECONDS = 20
 
-Remnant = Literal["session", "folder", "containers"]
-"""A session by its leader's id, a folder by its path, or containers by a label, as `NAME=VALUE`."""
+Remnant = Literal["session", "folder", "engine", "creation"]
+"""A session by its leader's id, a folder by its path, an engine that may have containers with the mark
+as a label, or the name of a container that the engine is still making."""
 
 _lock = threading.Lock()
 _reaper: subprocess.Popen[bytes] | None = None
@@ -83,7 +86,7 @@ def mark() -> dict[str, str]:
         if _reaper is None:
             _owner, nowhere = uuid.uuid4().hex, subprocess.DEVNULL
             _reaper = subprocess.Popen(
-                [sys.executable, "-P", __file__, _owner],
+                [sys.executable, "-P", __file__, f"{_OWNER}={_owner}"],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=nowhere,
@@ -124,32 +127,38 @@ def forget(kind: Remnant, name: str | int) -> None:
     _tell(kind, name, False)
 
 
-def _remove_containers(label: str) -> None:
+def _remove_containers(label: str, awaited: set[str]) -> None:
+    """The engine goes on making a container after its client has gone, and lists it only then."""
     import docker
 
-    api = docker.from_env().api
-    for container in api.containers(all=True, filters={"label": label}):
-        # One whose input has closed may be removing itself.
-        with suppress(docker.errors.APIError):
-            api.remove_container(container["Id"], force=True, v=True)
+    api, deadline = docker.from_env().api, time.monotonic() + _CREATION_SECONDS
+    while (found := api.containers(all=True, filters={"label": label})) or awaited:
+        for container in found:
+            awaited -= {name.lstrip("/") for name in container["Names"]}
+            # One whose input has closed may be removing itself.
+            with suppress(docker.errors.APIError):
+                api.remove_container(container["Id"], force=True, v=True)
+        if time.monotonic() > deadline:
+            return
+        time.sleep(_ON_ITS_WAY_SECONDS)
 
 
-def _reap(owner: str) -> None:
-    left: dict[Remnant, set[str | int]] = {"session": set(), "folder": set(), "containers": set()}
+def _reap(mark: str) -> None:
+    left: defaultdict[Remnant, set[str]] = defaultdict(set)
     for kind, name, there in map(json.loads, sys.stdin):
-        (left[kind].add if there else left[kind].discard)(name)
+        (left[kind].add if there else left[kind].discard)(str(name))
     for leader in left["session"]:
         end_session(int(leader))
     if left["folder"]:
-        # We were killed, perhaps while a process or a container was on its way and had no mark yet.
+        # We were killed, perhaps while a process was on its way and had no mark yet.
         time.sleep(_ON_ITS_WAY_SECONDS)
-    end_heirs(f"{_OWNER}={owner}")
+    end_heirs(mark)
     try:
-        for label in left["containers"]:
-            _remove_containers(str(label))
+        if left["engine"]:
+            _remove_containers(mark, left["creation"])
     finally:
         for folder in left["folder"]:
-            shutil.rmtree(str(folder), ignore_errors=True)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":

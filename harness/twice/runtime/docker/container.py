@@ -15,7 +15,7 @@ from docker.errors import APIError, DockerException
 from requests import RequestException
 
 from twice.runtime.base import Process
-from twice.runtime.docker.engine import Engine, explained, owned, warn
+from twice.runtime.docker.engine import Engine, explained
 from twice.runtime.docker.layer import INTERPRETER
 from twice.runtime.process import Tail
 
@@ -73,12 +73,7 @@ def create_confined(
         log_config={"type": "none"},
         **host,
     )
-    created = engine.api.create_container(
-        image, labels={**labels, **owned()}, use_config_proxy=False, host_config=confinement, **settings
-    )
-    for warning in created.get("Warnings") or ():
-        warn(warning)
-    return str(created["Id"])
+    return engine.create(image, labels, host_config=confinement, **settings)
 
 
 def _create(engine: Engine, launch: Launch) -> str:

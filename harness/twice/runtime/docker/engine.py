@@ -2,7 +2,8 @@
 
 import functools
 import os
-from collections.abc import Iterable, Iterator
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -77,17 +78,9 @@ def explained(doing: str) -> Iterator[None]:
 
 
 @functools.cache
-def warn(warning: str) -> None:
+def _warn(warning: str) -> None:
     """An engine that cannot enforce a limit says so only in a warning. It is told once."""
     notice(f"warning: Docker said: {' '.join(warning.split())}")
-
-
-def owned() -> dict[str, str]:
-    """Labels for a container that is to be removed even if this process is killed."""
-    labels = reaper.mark()
-    for name, value in labels.items():
-        reaper.watch("containers", f"{name}={value}")
-    return labels
 
 
 def image_tag(entry: str) -> str:
@@ -128,6 +121,23 @@ class Engine:
             except NotFound:
                 return None
         return Image(details["Id"], (details.get("Config") or {}).get("Labels") or {}, details)
+
+    def create(self, image: str, labels: Mapping[str, str], **settings: Any) -> str:
+        """Returns the id of a container that is removed even if this process is killed."""
+        name = f"twice-{uuid.uuid4().hex[:12]}"
+        reaper.watch("engine", "docker")
+        reaper.watch("creation", name)
+        try:
+            created = self.api.create_container(
+                image, name=name, labels={**labels, **reaper.mark()}, use_config_proxy=False, **settings
+            )
+        except _FAILURES:
+            reaper.forget("creation", name)
+            raise
+        reaper.forget("creation", name)
+        for warning in created.get("Warnings") or ():
+            _warn(warning)
+        return str(created["Id"])
 
     def base(self) -> Image:
         """The base image, pulled if none is there."""

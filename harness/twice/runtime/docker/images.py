@@ -10,16 +10,7 @@ from docker.errors import DockerException
 from twice.progress import notice
 from twice.runtime import programs
 from twice.runtime.cache import Cache, digest
-from twice.runtime.docker.engine import (
-    CACHE_LABEL,
-    ENTRY_LABEL,
-    Engine,
-    Image,
-    explained,
-    follow,
-    image_tag,
-    owned,
-)
+from twice.runtime.docker.engine import CACHE_LABEL, ENTRY_LABEL, Engine, Image, explained, follow, image_tag
 from twice.runtime.docker.layer import INTERPRETER, ImagePython, stage, write_layer
 from twice.runtime.docker.load import add_layer
 from twice.runtime.pins import Pins, requirement_lines
@@ -111,13 +102,12 @@ class Images:
 
     def _probe(self, image: Image) -> str:
         api = self._engine.api
-        container = api.create_container(
+        container = self._engine.create(
             image.id,
+            {},
             entrypoint=[INTERPRETER, "-c", _PROBE],
-            labels=owned(),
-            use_config_proxy=False,
             host_config=api.create_host_config(network_mode="none", log_config={"type": "json-file"}),
-        )["Id"]
+        )
         try:
             api.start(container)
             if api.wait(container)["StatusCode"]:
