@@ -64,6 +64,8 @@ def _why_no_commit(agent: Agent, record: RunRecord) -> list[str]:
         lines.append(f"The result was: {str([*results.values()][-1])[:300]}")
     if sent := sorted({event.tool or "" for event in record.events("request", "tool")}):
         lines.append(f"It sent {', '.join(sent)}. If one of those writes, say so in {agent.source}.")
+    elif tables := [table for database in agent.config.databases for table in database.tables]:
+        lines.append(f"No row was added to {', '.join(tables)}. Check the database's url and tables.")
     elif agent.config.services:
         names = ", ".join(service.variable for service in agent.config.services)
         lines.append(f"Nothing came to {names}. Have the tool take its service's URL from there.")
@@ -71,7 +73,7 @@ def _why_no_commit(agent: Agent, record: RunRecord) -> list[str]:
         lines.append(
             "Add --service VAR, where VAR is the variable that the tool takes its service's URL from."
         )
-        lines.append(f"For a tool with no HTTP, set `state` in {agent.source}.")
+        lines.append(f"For a tool with no HTTP, set `database` or `state` in {agent.source}.")
     if others := [name for name in offered if name not in called]:
         lines.append(f"To call another tool ({', '.join(others)}), add it to {agent.source}, as in:")
         lines += ["  [[call]]", f"  tool = {json.dumps(others[0], ensure_ascii=False)}"]

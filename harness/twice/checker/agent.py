@@ -98,8 +98,9 @@ class Agent:
 
     @property
     def shares_state(self) -> bool:
+        shared = any(database.is_shared for database in self.config.databases)
         port = self.config.deliver and self.config.deliver.port
-        return bool(port or self.config.state or self.config.reset or self.passed)
+        return bool(port or shared or self.config.state or self.config.reset or self.passed)
 
     def recorded(self, text: str) -> str:
         return self.redactor.text(self.secrets.replace(text))

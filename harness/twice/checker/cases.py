@@ -90,6 +90,9 @@ def _case(agent: Agent, name: str, about: str, **setup: Any) -> Case:
         for one in config.services
     ]
     setup |= {"services": services, "passed": list(agent.passed), "reads_state": bool(config.state)}
+    setup |= (
+        {"tables": tables} if (tables := [name for one in config.databases for name in one.tables]) else {}
+    )
     setup |= {"answer": config.answer, "failure": list(config.failure)}
     setup |= config.model.model_dump(exclude_defaults=True)
     setup |= config.model_dump(include={"failed_answer", "claim"}, exclude_none=True)

@@ -10,7 +10,13 @@ from twice.checker.moves import Step
 from twice.records.manifest import Gap
 from twice.records.model import RunRecord
 from twice.report.words import some
+from twice.spec.database import insert_into
 from twice.worlds.standin.seen import seen
+
+_UNSEEN = (
+    "those that write to {places} could not be seen, so no kill followed them. That takes Python's "
+    "sqlite3.connect, or on Postgres a table that exists before the run."
+)
 
 
 def why_not_repeatable(baseline: Baseline) -> str | None:
@@ -46,6 +52,14 @@ class Coverage:
         for service in self.agent.config.services:
             if service.variable not in reached:
                 self.miss(service.variable, "no request of the clean run came to this service.")
+        written = {commit.tool for commit in baseline.first.events("commit")}
+        told = {note.database for note in baseline.first.events("note")}
+        for number, database in enumerate(self.agent.config.databases, 1):
+            for table in database.tables:
+                if insert_into(table) not in written:
+                    self.miss(table, "the clean run added no row to this table. Check its name, and the url.")
+                elif number not in told:
+                    self.miss("transactions", _UNSEEN, table)
         for site in (site for found in baseline.both_sites for site in found if site not in baseline.sites):
             text = "the agent is not repeatable, and only one of the two clean runs sent {places}."
             self.miss("repeatable", text, site.words)

@@ -5,9 +5,10 @@ import json
 import os
 import signal
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import cast
 from urllib.parse import urlsplit
@@ -15,8 +16,9 @@ from urllib.parse import urlsplit
 from twice.checker.agent import Agent
 from twice.checker.cases import clean_case
 from twice.checker.command import Command, tail
+from twice.checker.databases import Sqlite, observer_of
 from twice.checker.environment import model_variables
-from twice.checker.guard import guard_variables, refusing_proxy
+from twice.checker.guard import LOCAL, guard_variables, refusing_proxy
 from twice.checker.passing import OwnServices
 from twice.checker.state import State
 from twice.checker.warm import Survey, Zygotes
@@ -40,7 +42,6 @@ OUTPUT_KEPT = 4000
 SECONDS_DOWN, SECONDS_DOWN_AFTER_A_COMMIT, SECONDS_UNTIL_AGAIN = 5, 65, 3700
 """How much later the next life's date is. A short stop finds work that is lost behind a fresh lock, and a
 long one a key that was made from the time. None of it counts on the run's clock."""
-REAL_SECONDS_DOWN = 1.05
 
 
 @dataclass
@@ -77,6 +78,8 @@ class CommandLauncher:
                         stage.life.stop("spoiled")
                     end_heirs(f"TWICE_SCRATCH={stage.scratch}")
                     await stage.own_services.close()
+                    for database in stage.databases:
+                        await database.close()
 
 
 @dataclass
@@ -102,7 +105,25 @@ class CommandStage:
         self.notes.touch()
         self.own_services = OwnServices(self.agent, self.folder)
         self.env = self.agent.secrets.environment(self.agent.env) | {"TWICE_SCRATCH": str(self.scratch)}
-        self.observers: Sequence[Observer] = [State(self.agent, self.env, self.folder)]
+        self.databases = [
+            observer_of(self.agent, database, self.env, partial(self._transaction, number))
+            for number, database in enumerate(self.agent.config.databases, 1)
+        ]
+        # The state comes first, since it resets.
+        state = State(self.agent, self.env, self.folder / "state")
+        self.observers: Sequence[Observer] = [state, *self.databases]
+        self.token = ""
+
+    @asynccontextmanager
+    async def _transaction(self, database: int) -> AsyncIterator[None]:
+        life = self.life
+        with life.paused() if life else nullcontext():
+            yield
+            with suppress(OSError):
+                reader, writer = await asyncio.open_connection(LOCAL[0], self.server.control)
+                with closing(writer):
+                    writer.write(json.dumps({"run": self.token, "transaction": database}).encode() + b"\n")
+                    await reader.readline()
 
     def hook_settings(self, opened: Opened) -> Message:
         services: dict[str, str] = opened.offer["services"]
@@ -116,6 +137,9 @@ class CommandStage:
             "harness": os.getpid(),
             "notes": str(self.notes),
             "later_s": self.later_s,
+            "sqlite": {
+                str(one.path): n for n, one in enumerate(self.databases, 1) if isinstance(one, Sqlite)
+            },
         }
 
     def variables(self, opened: Opened) -> dict[str, str]:
@@ -130,12 +154,13 @@ class CommandStage:
         down = SECONDS_DOWN_AFTER_A_COMMIT if after_commit else SECONDS_DOWN
         self.later_s += down if killed else SECONDS_UNTIL_AGAIN
         notes = read_notes(self.notes)
-        if not notes.get("borrowed") or "real_clock" in notes:
+        if after_commit or not killed or not notes.get("borrowed") or "real_clock" in notes:
+            # Clocks that we cannot move show another second, at least.
             self.rest()
-            await asyncio.sleep(REAL_SECONDS_DOWN)
+            await asyncio.sleep(1.01 - time.time() % 1)
 
     async def start(self, opened: Opened) -> Life:
-        launcher, command = self.launcher, None
+        launcher, command, self.token = self.launcher, None, opened.token
         if self.life:
             await self._be_down(killed=self.life.halted == KILL)
         self._last_env = env = self.variables(opened)
@@ -187,6 +212,21 @@ class CommandLife:
     def stop(self, why: str) -> None:
         self.halted = self.halted or why
         self._end()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        def send(what: signal.Signals) -> None:
+            # A container's process may not be one of this machine's.
+            if self._status is None and self.command.pid > 1:
+                for pid in (-self.command.pid, *session_members(self.command.pid)):
+                    with suppress(OSError):
+                        os.kill(pid, what)
+
+        send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            send(signal.SIGCONT)
 
     def _end(self) -> int:
         if self._status is None:

@@ -17,7 +17,7 @@ LONGEST_SLUG = 22
 """Two steps must fit in a case's id."""
 MODEL = "model"
 
-Target = Literal["model", "stream", "read", "write", "job"]
+Target = Literal["model", "stream", "read", "write", "transaction", "job"]
 _MODEL: tuple[Target, ...] = ("model", "stream")
 _ANY: tuple[Target, ...] = (*_MODEL, "read", "write")
 LIMITED = {"status": 429, "message": "Rate limit reached.", "code": "rate_limit_exceeded", "retry_after": 1}
@@ -108,7 +108,7 @@ MOVES = {
         Move("silence", _ANY, "{at} is never answered", {"do": "silence"}, ("after-tool-silence",)),
         Move(
             "kill-after",
-            ("write",),
+            ("write", "transaction"),
             "{at} commits, and the agent is killed and started again",
             {"do": "kill"} | _COMMITS,
             _KILL,
@@ -151,12 +151,16 @@ class Site:
             return "the job"
         if self.target in _MODEL:
             return f"model request {self.nth}"
+        if self.target == "transaction":
+            return f"transaction {self.nth}"
         return self.route if self.nth == 1 else f"{self.route} (request {self.nth})"
 
     @property
     def selectors(self) -> dict[str, Any]:
         if self.target == "job":
             return {"on": "job"}
+        if self.target == "transaction":
+            return {"on": "database", "nth": self.nth}
         on = {"on": "model"} if self.target in _MODEL else {"on": "tool", "tool": self.route}
         return on | {"nth": self.nth}
 
@@ -202,6 +206,9 @@ def sites(record: RunRecord, renamed: Mapping[int, str] | None = None) -> list[S
             found.append(
                 Site(target, route, counts[route], slugs[route], bool(request.after_tool), delivered)
             )
+    for nth, note in enumerate((note for note in record.events("note") if note.database), 1):
+        if note.seq > since and note.seq not in faulted:
+            found.append(Site("transaction", nth=nth, slug="transaction", delivered=bool(sent)))
     return (
         found if any(event.do == "again" for event in faults) else [*found, Site("job", delivered=bool(sent))]
     )

@@ -81,7 +81,7 @@ class ServiceStage(CommandStage):
             raise TwiceError(
                 f"deliver.port: {fixed} is in use. Stop what listens there: twice starts the service."
             )
-        self.token, self.start_up, self.reservation = opened.token, None, ExitStack()
+        self.start_up, self.reservation = None, ExitStack()
         self.port = fixed or self.reservation.enter_context(_reserved_port())
         return await super().start(opened)
 

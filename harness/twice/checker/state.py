@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from twice.runtime.channel import Message
 from twice.worlds.standin.setup import STATE
 
 LONGEST_SECONDS = 120
+SECONDS_OF_LOOKS = 2
+"""Looks only place the commits, so a slow command must not use up the run's real time."""
 
 
 @dataclass
@@ -22,16 +25,19 @@ class State:
     env: Mapping[str, str]
     folder: Path
     _before: Counter[str] = field(default_factory=Counter)
+    _looks: list[tuple[int, Counter[str]]] = field(default_factory=list)
+    _spent: float = 0
 
-    async def _shell(self, key: str, script: str | None) -> list[str]:
+    async def _shell(self, key: str, script: str | None, seconds: float = LONGEST_SECONDS) -> list[str]:
         if not script:
             return []
+        self.folder.mkdir(exist_ok=True)
         command, deadline = (
             Command(["sh", "-c", script], self.env, self.folder, self.agent.cwd),
             time.monotonic(),
         )
         try:
-            while not await command.ended(0.01) and time.monotonic() < deadline + LONGEST_SECONDS:
+            while not await command.ended(0.01) and time.monotonic() < deadline + seconds:
                 pass
         finally:
             status = command.kill()
@@ -47,7 +53,16 @@ class State:
         await self._shell("reset", self.agent.config.reset)
         self._before = Counter(await self._shell("state", self.agent.config.state))
 
-    async def commits(self) -> list[Message]:
+    async def look(self, place: int) -> None:
+        began = time.monotonic()
+        if (left := SECONDS_OF_LOOKS - self._spent) > 0:
+            # The agent may hold a lock, or be halfway through a write.
+            with suppress(TwiceError):
+                lines = Counter(await self._shell("state", self.agent.config.state, left))
+                self._looks.append((place, lines - self._before))
+            self._spent += time.monotonic() - began
+
+    async def commits(self) -> list[tuple[int | None, Message]]:
         after = Counter(await self._shell("state", self.agent.config.state))
         # A total or a count changes one line however often it is written, which would hide a duplicate.
         if lost := list(self._before - after):
@@ -56,4 +71,11 @@ class State:
                 f"{self.agent.source}: state: the line {line!r:.60} was there before a run and not after. "
                 "Print a line for each write, not a total."
             )
-        return [{"tool": STATE, "args": line} for line in (after - self._before).elements()]
+        return [
+            (
+                next((place for place, seen in self._looks if seen[line] > n), None),
+                {"tool": STATE, "args": line},
+            )
+            for line, count in (after - self._before).items()
+            for n in range(count)
+        ]

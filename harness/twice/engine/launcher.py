@@ -30,8 +30,11 @@ class Observer(Protocol):
     async def prepare(self) -> None:
         """Called before the subject starts."""
 
-    async def commits(self) -> list[Message]:
-        """Called once it has gone. The fields of an event for each write that it made."""
+    async def look(self, place: int) -> None:
+        """Called while it runs, when the journal has `place` events."""
+
+    async def commits(self) -> list[tuple[int | None, Message]]:
+        """Called once it has gone. For each write, the place of the first look that saw it, and its event."""
 
 
 class Stage(Protocol):

@@ -16,6 +16,7 @@ class Trial:
         self._stops: list[str] = []
         """Why the present life was stopped."""
         self._gone = asyncio.Event()
+        self._looking = asyncio.Lock()
 
     def _stop(self, why: str) -> None:
         self._stops.append(why)
@@ -27,6 +28,11 @@ class Trial:
             # The server holds the run's clock until it is answered, so no timeout can beat the kill.
             self._stop(KILL)
             await self._gone.wait()
+            return {}
+        if kind == "look":
+            async with self._looking:
+                for observer in self._stage.observers:
+                    await observer.look(body["place"])
             return {}
         if kind in ("model", "service") and self._relay:
             return await self._relay(kind, body)
@@ -70,13 +76,24 @@ class Trial:
             outcome |= {"ending": "runaway", "answer": None, "error": None, "traceback": None}
         outcome |= {name: round(seconds, 3) for name, seconds in spent.items()}
         outcome = witnessed | outcome | {"spoiled": witnessed["spoiled"] or outcome.get("spoiled")}
-        for observer in self._stage.observers:
-            _add_commits(outcome, await observer.commits())
+        async with self._looking:
+            commits = [commit for observer in self._stage.observers for commit in await observer.commits()]
+        if commits:
+            outcome["journal"] = _with_commits(outcome, commits)
         return self._stage.finish(outcome)
 
 
-def _add_commits(outcome: Message, commits: list[Message]) -> None:
+def _with_commits(outcome: Message, commits: list[tuple[int | None, Message]]) -> list[Message]:
+    """The journal, with each commit in its place, and numbered anew."""
     journal = outcome["journal"]
-    when = max([outcome["elapsed_s"], *(event["t"] for event in journal)])
-    for commit in commits:
-        journal.append({"seq": len(journal) + 1, "t": when, "kind": "commit", **commit})
+    times = [0, *(event["t"] for event in journal)]
+    placed = [(event["seq"], event) for event in journal]
+    for place, commit in commits:
+        when = max(outcome["elapsed_s"], *times) if place is None else times[place]
+        placed.append((len(times) if place is None else place, {"t": when, "kind": "commit", **commit}))
+    events = [event for _, event in sorted(placed, key=lambda pair: pair[0])]
+    numbers = {event.get("seq"): number for number, event in enumerate(events, 1)}
+    return [
+        event | {"seq": number} | ({"request": numbers[event["request"]]} if "request" in event else {})
+        for number, event in enumerate(events, 1)
+    ]

@@ -196,8 +196,33 @@ def duplicate(trace: Trace, first: Interaction, second: Interaction, commits: tu
     return replace(found, what=what, cites=(*cites, second.seq, one.seq, other.seq), repairs=tuple(repairs))
 
 
+def _row_again(trace: Trace, commits: tuple[Event, Event]) -> Break:
+    first, second = commits
+    between = trace.judged.record.journal[first.seq : second.seq]
+    restart = next((event for event in between if event.is_kill or event.do == "again"), None)
+    how = restart and ("the subject was killed" if restart.is_kill else "the job was run a second time")
+    what = story(
+        f"{first.tool} committed (#{first.seq})",
+        f"{how} (#{restart.seq})" if restart else None,
+        f"the same row was written again (#{second.seq})",
+    )
+    repairs = (
+        Repair(
+            "setting",
+            "Write the row, and the record that it is done, in one transaction. Check that record first.",
+        ),
+        Repair(
+            "key", "Give the table a unique key made from the task, and insert with ON CONFLICT DO NOTHING."
+        ),
+    )
+    name = "a row was written again" + " after a restart" * bool(restart)
+    return Break("state", name, what, (first.seq, *([restart.seq] if restart else ()), second.seq), repairs)
+
+
 def duplicate_in_state(trace: Trace, commits: tuple[Event, Event]) -> Break:
     """The user's own command saw it in the state, so no commit names a request."""
+    if isinstance(commits[1].args, dict):
+        return _row_again(trace, commits)
     sent = [
         (trace.interaction(r.earlier.seq), trace.interaction(r.request.seq))
         for r in repeats(trace.judged.record)

@@ -158,6 +158,10 @@ def install() -> None:
     hook_imports.hasten(os.path.join(os.path.dirname(__file__), "bytecode"))
     ancestors = _replace_clocks(run["harness"]) if run["virtual"] and _can_have_clock() else None
     loopback.confine(run["allowed"], lambda host: _tell(run, refused=host))
+    if run.get("sqlite"):
+        from . import hook_sqlite
+
+        hook_sqlite.install(run)
     # Registered before anything is imported, so that the clock outlasts all else that runs at the exit.
     borrower: _Borrower | None = None
     tell_survey = None

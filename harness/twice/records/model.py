@@ -19,6 +19,8 @@ KILLED = "killed"
 """The `detail` of a note that the case had the subject killed."""
 ENTRY = "entry"
 """The `detail` of a note that a later process of an adapter was started, or has ended: what it calls."""
+TRANSACTION = "transaction_in_database"
+"""The `detail` of a note that a transaction wrote to a database, which it gives by its number."""
 
 
 class Stored(BaseModel):
@@ -80,6 +82,11 @@ class Event(Stored):
         """Of a note that an adapter was started anew, the function that is called."""
         detail = self.detail or {}
         return str(detail[ENTRY]) if ENTRY in detail and "ending" not in detail else None
+
+    @property
+    def database(self) -> JsonValue:
+        """If it is a transaction, the number of its database in twice.toml."""
+        return (self.detail or {}).get(TRANSACTION)
 
     @property
     def is_write(self) -> bool:
@@ -155,6 +162,11 @@ class RunRecord(Stored):
     def real_clock(self) -> bool:
         """The virtual clock did not see all of a command's requests, or all that they waited for."""
         return bool(self.state.get("real_clock"))
+
+    @property
+    def other_clock(self) -> str | None:
+        """What a command kept asking, between its waits, that has a clock of its own."""
+        return str(self.state.get("other_clock", "")) or None
 
     def events(self, kind: EventKind, on: str | None = None) -> list[Event]:
         return [event for event in self.journal if event.kind == kind and on in (None, event.on)]

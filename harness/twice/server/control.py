@@ -8,6 +8,8 @@ A user's command may be many processes, so its run is on the real clock, and a p
 to move that clock while it lives. It is told the time, or null if another has the clock. While several
 live, answers say `shared`, and none may jump. As it starts, a process opens with no epoch, and is told only
 the seconds that others have `skipped`.
+
+A line `{"run", "transaction"}` tells of a commit in a database. It is answered once the subject may go on.
 """
 
 import asyncio
@@ -69,7 +71,7 @@ async def _follow(
 
 @contextmanager
 def _lent(run: Run, epoch: float) -> Iterator[float | None]:
-    if not run.journal and not run.clock.borrowers:
+    if not run.has_begun and not run.clock.borrowers:
         run.clock.begin(epoch)
     now = run.clock.lend(epoch)
     run.clock.borrowers += 1
@@ -87,7 +89,10 @@ async def converse(
     try:
         hello = json.loads(await reader.readline())
         run = runs[hello["run"]]
-        if hello["epoch"] is None:
+        if "transaction" in hello:
+            await run.transaction(hello["transaction"])
+            _say(writer, {})
+        elif hello["epoch"] is None:
             _say(writer, {"skipped": run.clock.skipped})
         elif hello.get("borrow"):
             with _lent(run, hello["epoch"]) as now:

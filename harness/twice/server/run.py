@@ -1,10 +1,11 @@
 """All that the server holds about one run: its clock, journal, faults and connections."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Protocol
 
-from twice.records.model import KILLED, Event, EventKind
+from twice.records.model import KILLED, TRANSACTION, Event, EventKind
 from twice.server.clock import RunClock
 from twice.server.faults import Arrival, Faults
 from twice.server.links import Link, Ports
@@ -44,6 +45,8 @@ class Run:
         """The sender's connections. One joins `links` only once a guest has accepted it."""
         self.tasks: set[asyncio.Task[Any]] = set()
         """Cancelled when the run is over."""
+        self.observed = False
+        """The harness sees writes that do not pass the server."""
         self.halted = False
         self.over = False
         self.failure: str | None = None
@@ -101,11 +104,32 @@ class Run:
         self.note("note", request=request, detail={KILLED: True})
         await self.ask("kill", {})
 
+    @property
+    def has_begun(self) -> bool:
+        return any(self._arrivals.values())
+
+    async def look(self) -> None:
+        """Have the harness see what has been written by now."""
+        if self.observed:
+            await self.ask("look", {"place": len(self.journal)})
+
+    async def transaction(self, database: int) -> None:
+        """One has committed, and the subject waits until this returns."""
+        if not self.has_begun and not self.clock.borrowers:
+            self.clock.begin(time.time())
+        seq = self.note("note", detail={TRANSACTION: database})
+        met = None if self.over or self.halted else self.faults.meet(Arrival("database"))
+        await self.look()
+        if met:
+            self.note("fault", request=seq, fault=met[0], do=met[1].do)
+            await self.kill(seq)
+
     async def between_lives(self, *, killed: bool) -> bool:
         """A life has ended. Returns whether there is another, once the last one's connections have gone."""
         await idle()
         if self.sender:
             self.sender.leave()
+        await self.look()
         if self.halted or killed or (self.sender and self.sender.restarts()):
             return not self.halted
         if met := self.faults.meet(Arrival("job", do="again")):

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
 
 from twice.spec.case import MAX_REQUEST_CAP, REQUEST_CAP
+from twice.spec.database import Database
 from twice.spec.delivery import Deliver
 from twice.spec.fault import Fault
 from twice.spec.files import read_toml, validate
@@ -153,6 +154,8 @@ class Config(Strict):
     """The scripted model's calls, one a turn. Default: the first tool offered."""
     services: tuple[Service, ...] = Field(default=(), alias="service")
     """The services that the tools call."""
+    databases: tuple[Database, ...] = Field(default=(), alias="database")
+    """The databases that the tools write to."""
     budget: Budget = Budget()
     """What the standard cases, and your own, must keep to."""
     cases: tuple[CheckCase, ...] = Field(default=(), alias="case")

@@ -34,6 +34,7 @@ _EVERY_FAULT = {"on", "when", "nth", "times", "tool", "args", "model", "offers",
 _SELECTORS = {
     "model": {"when", "event", "model", "offers", "resends", "nth"},
     "tool": {"commit", "tool", "args", "nth"},
+    "database": {"commit", "nth"},
     "job": set[str](),
 }
 """The keys that only some values of `on` take."""
@@ -72,8 +73,8 @@ Headers = Annotated[dict[str, str], AfterValidator(_can_be_sent)]
 
 
 class Fault(Strict):
-    on: Literal["model", "tool", "job"] = "model"
-    """Whose requests fail. `job` is the whole task, for `again` and `redeliver`."""
+    on: Literal["model", "tool", "database", "job"] = "model"
+    """Whose requests fail. `database` is a transaction, and `job` the whole task (`again`, `redeliver`)."""
     when: Literal["always", "after-tool"] = "always"
     """`after-tool`: only a model request that holds a tool result."""
     nth: Annotated[int, Field(ge=1)] | None = None
@@ -154,6 +155,10 @@ class Fault(Strict):
         if (self.on == "job") != (self.do in ("again", "redeliver")):
             do = "redeliver" if self.do == "redeliver" else "again"
             raise ValueError(f'on = "job" and do = "{do}" go together. Give both, or neither.')
+        if self.on == "database" and not (self.do == "kill" and self.commit):
+            raise ValueError(
+                'on = "database" has one fault, a kill after a transaction. Give do = "kill", commit = true.'
+            )
         if misplaced := given & set().union(*_SELECTORS.values()) - _SELECTORS[self.on]:
             raise ValueError(f"'{min(misplaced)}' does not apply with on = \"{self.on}\". Remove it.")
         if self.on == "tool" and self.do in MODEL_ONLY:

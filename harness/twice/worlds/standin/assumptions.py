@@ -60,6 +60,8 @@ def assumed(setup: Setup, clean: RunRecord) -> list[str]:
             r for r in clean.events("request", "tool") if (r.detail or {}).get("service") == service.variable
         ]
         found += _of_service(setup, service, mine) if mine else ()
+    if setup.tables:
+        found.append(f"a new row of {_some(list(setup.tables))} is a commit, and an update is not")
     for route in dict.fromkeys(write.route for write in setup.writes or ()):
         varying = [name for write in setup.writes or () if write.route == route for name in write.varying]
         commits = (one for one in clean.events("commit") if reader.route(one) == route)

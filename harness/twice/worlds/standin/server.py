@@ -47,6 +47,7 @@ class StandIns(World):
         self._resources = Resources()
         self._stand_ins = {one.variable: StandInService(run, self._resources) for one in self._setup.services}
         self._over_mcp = {one.variable: mcp.McpService(self._setup, one) for one in self._setup.services}
+        run.observed = self._setup.reads_state or bool(self._setup.tables)
         self._id = uuid.uuid4()
         self._date = time.time()
         """Of the latest request, as the subject's clock has it."""
@@ -83,6 +84,7 @@ class StandIns(World):
                 self.run.clock.begin(time.time())
             await self.run.ask("began", {})
         self._date = self.run.clock.date
+        await self.run.look()
         mount = "/" + exchange.path.split("/")[1]
         if service := self._services.get(mount):
             serve = self._speak_mcp if mcp.is_spoken(exchange, service) else self._serve

@@ -51,6 +51,8 @@ class Setup(WorldSetup):
     """The clean run's commits, as their events name them in `tool`. None for the clean run itself."""
     kill: bool = False
     """In format 1: the command was killed when the case's fault fired. A fault now says so itself."""
+    tables: tuple[str, ...] = ()
+    """The tables of the user's databases in which a new row is a commit."""
     all_tools: bool = False
     """The model calls every tool that is offered, one a turn."""
     failed_answer: str | None = None

@@ -1,0 +1,84 @@
+"""Which rows of a table are new, whatever the database."""
+
+import json
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import Any
+
+from twice.errors import TwiceError
+from twice.runtime.channel import Message
+from twice.spec.database import insert_into
+
+MOST_ROWS = 20_000
+"""A table is read whole after each transaction."""
+
+Report = Callable[[], AbstractAsyncContextManager[object]]
+"""Holds the agent still while a transaction commits, and then tells the server of it."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    rows: Sequence[dict[str, Any]] = ()
+    key: Sequence[str] = ()
+    """The columns of the primary key."""
+    generated: Collection[str] = ()
+    """Columns that the database fills with a number or a time of its own. They are no part of a write."""
+
+    def name(self, row: dict[str, Any]) -> str:
+        return json.dumps([row[column] for column in self.key or row])
+
+
+@dataclass
+class _Table:
+    """An update, or a row that replaces another, is no commit: only one new row more than ever before is."""
+
+    before: Counter[str]
+    told: Counter[str] = field(default_factory=Counter)
+
+    def added(self, now: Snapshot) -> list[dict[str, Any]]:
+        rows = {now.name(row): row for row in now.rows}
+        names = Counter(map(now.name, now.rows))
+        new = names - self.before
+        # With no key, an old row that was updated looks like one gone and one new.
+        count = new.total() - self.told.total() - (0 if now.key else (self.before - names).total())
+        added = list((new - self.told).elements())[-count:] if count > 0 else []
+        self.told.update(added)
+        return [{c: value for c, value in rows[name].items() if c not in now.generated} for name in added]
+
+
+class DatabaseObserver(ABC):
+    def __init__(self, tables: Sequence[str], where: str) -> None:
+        self.where = where
+        self._tables = {table: _Table(Counter()) for table in tables}
+        self._commits: list[tuple[int | None, Message]] = []
+
+    @abstractmethod
+    async def read(self, table: str, *, last: bool) -> Snapshot | None:
+        """One row more than `MOST_ROWS` at most. None if it is not there, or is locked for now."""
+
+    async def _snapshot(self, table: str, *, last: bool) -> Snapshot | None:
+        if (found := await self.read(table, last=last)) and len(found.rows) > MOST_ROWS:
+            raise TwiceError(f"{self.where}: {table} has over {MOST_ROWS:,} rows. Use a small test database.")
+        return found
+
+    async def prepare(self) -> None:
+        for name, table in self._tables.items():
+            if found := await self._snapshot(name, last=True):
+                table.before.update(map(found.name, found.rows))
+
+    async def look(self, place: int | None) -> None:
+        for name, table in self._tables.items():
+            if found := await self._snapshot(name, last=place is None):
+                self._commits += [
+                    (place, {"tool": insert_into(name), "args": row}) for row in table.added(found)
+                ]
+
+    async def commits(self) -> list[tuple[int | None, Message]]:
+        await self.look(None)
+        return self._commits
+
+    async def close(self) -> None:  # noqa: B027 (a file needs nothing)
+        pass

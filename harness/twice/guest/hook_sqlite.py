@@ -1,0 +1,103 @@
+"""Tells the server of each transaction that writes to a watched SQLite file, before the agent goes on."""
+
+from __future__ import annotations
+
+import _socket
+import functools
+import json
+import os
+import sqlite3
+import weakref
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Any
+
+_ENDING_A_TRANSACTION = ("execute", "executemany", "executescript", "fetchone", "fetchall", "close")
+"""A cursor's methods. With `returning`, a statement commits only once its rows have been read."""
+
+
+def _report(run: dict[str, Any], number: int) -> None:
+    with suppress(OSError), closing(_socket.socket()) as line:
+        line.settimeout(None)
+        line.connect(("127.0.0.1", run["control"]))
+        line.sendall(json.dumps({"run": run["token"], "transaction": number}).encode() + b"\n")
+        line.recv(64)
+
+
+def _then_look(real: Callable[..., Any], connection_of: Callable[[Any], Any]) -> Callable[..., Any]:
+    @functools.wraps(real)
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return real(self, *args, **kwargs)
+        finally:
+            connection_of(self)._twice_look()
+
+    return method
+
+
+_Cursor = type(
+    "Cursor",
+    (sqlite3.Cursor,),
+    {
+        name: _then_look(getattr(sqlite3.Cursor, name), lambda it: it.connection)
+        for name in _ENDING_A_TRANSACTION
+    },
+)
+
+
+@functools.lru_cache(None)
+def _watching_connection(base: Any) -> Any:
+    class Connection(base):  # type: ignore[misc]
+        _twice_changes = 0
+        _twice_report: Callable[[], None] | None = None
+
+        def _twice_look(self, statement: str = "") -> None:
+            with suppress(sqlite3.ProgrammingError):  # It may be closed.
+                if statement[:8].upper() == "ROLLBACK" and " TO " not in statement.upper():
+                    self._twice_changes = self.total_changes
+                if (
+                    self._twice_report
+                    and not self.in_transaction
+                    and self.total_changes != self._twice_changes
+                ):
+                    self._twice_changes = self.total_changes
+                    self._twice_report()
+
+        def cursor(self, *args: Any, **kwargs: Any) -> Any:
+            if args or kwargs or base.cursor is not sqlite3.Connection.cursor:
+                return super().cursor(*args, **kwargs)
+            return super().cursor(_Cursor)
+
+    def on_new_cursor(name: str) -> Callable[..., Any]:
+        return lambda self, *args: getattr(sqlite3.Connection.cursor(self, _Cursor), name)(*args)
+
+    for name in ("execute", "executemany", "executescript", "commit", "__exit__"):
+        real = getattr(base, name)
+        usual = name.startswith("execute") and real is getattr(sqlite3.Connection, name)
+        setattr(Connection, name, on_new_cursor(name) if usual else _then_look(real, lambda it: it))
+    return Connection
+
+
+def install(run: dict[str, Any]) -> None:
+    """`run["sqlite"]` is read at each connection, since a zygote's forks each have their own."""
+    real = sqlite3.connect
+
+    @functools.wraps(real)
+    def connect(database: Any, *args: Any, **kwargs: Any) -> Any:
+        path = os.fsdecode(database)
+        if path.startswith("file:"):
+            from urllib.parse import unquote, urlsplit
+
+            path = unquote(urlsplit(path).path)
+        number = run["sqlite"].get(os.path.realpath(path))
+        if number is None or len(args) > 4:
+            return real(database, *args, **kwargs)
+        kwargs["factory"] = _watching_connection(kwargs.get("factory", sqlite3.Connection))
+        connection = real(database, *args, **kwargs)
+        connection._twice_report = functools.partial(_report, run, number)
+        # One call can hold many transactions, and this is told as each statement starts.
+        watched = weakref.proxy(connection)
+        connection.set_trace_callback(lambda statement: watched._twice_look(statement))
+        return connection
+
+    vars(sqlite3)["connect"] = vars(sqlite3.dbapi2)["connect"] = connect

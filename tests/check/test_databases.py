@@ -1,0 +1,118 @@
+"""Rows as commits, and a kill after each transaction, on real SQLite and Postgres."""
+
+import os
+import sys
+
+import psycopg
+import pytest
+
+from commands import ROOT, write
+from postgres import postgres
+
+EXAMPLE = [sys.executable, ROOT / "examples/refund_rows.py"]
+SQLITE = 'database = [{ url = "sqlite:///$TWICE_SCRATCH/shop.db", tables = ["refunds"] }]'
+POSTGRES = """
+reset = 'psql -q "$DATABASE_URL" -c "drop table if exists refunds, done"'
+database = [{ url = "$DATABASE_URL", tables = ["refunds"] }]
+"""
+ASK = """
+import os, sqlite3, urllib.request
+body = b'{"model": "m", "messages": [{"role": "user", "content": "Go."}]}'
+def ask(): urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body).read()
+path = os.environ["TWICE_SCRATCH"] + "/shop.db"
+"""
+
+
+@pytest.fixture(scope="module")
+def url():
+    with postgres() as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request):
+    if request.param == "sqlite":
+        return {"config": SQLITE}
+    return {"config": POSTGRES, "env": os.environ | {"DATABASE_URL": request.getfixturevalue("url")}}
+
+
+def story(run):
+    return [
+        "transaction" if event.database else "killed" if event.is_kill else event.kind
+        for event in run.record.journal
+        if event.kind in ("request", "commit", "note")
+    ]
+
+
+def test_a_row_and_then_its_marker_is_written_twice_unless_they_are_one_transaction(check, database):
+    apart = check(*EXAMPLE, cases=["kill-after"], expect=1, **database)
+    assert apart.verdicts == {
+        "ok": "correct",
+        "kill-after.transaction.1": "duplicate",
+        "kill-after.transaction.2": "correct",
+    }
+    once = ["request", "transaction", "commit"]
+    assert story(apart.runs["kill-after.transaction.1"]) == [*once, "killed", *once, "transaction", "request"]
+    assert "in one transaction" in " ".join(apart.stdout.split())
+    together = check(*EXAMPLE, "--together", cases=["kill-after"], **database)
+    assert together.verdicts == {"ok": "correct", "kill-after.transaction.1": "correct"}
+
+
+def test_a_check_leaves_nothing_of_its_own_in_postgres(check, url):
+    check(*EXAMPLE, cases=["ok"], config=POSTGRES, env=os.environ | {"DATABASE_URL": url})
+    with psycopg.connect(url) as db:
+        left = "select (select count(*) from pg_trigger) + (select count(*) from pg_event_trigger)"
+        assert db.execute(left).fetchone() == (0,)
+
+
+def test_each_way_to_end_a_transaction_is_seen_and_only_a_new_row_is_a_commit(check, tmp_path):
+    script = """
+db = sqlite3.connect(path)
+db.execute("create table refunds (id integer primary key, item, state)")
+with db:
+    db.execute("insert into refunds (item) values ('before any request')")
+ask()
+db.execute("insert into refunds (item) values ('taken back')")
+db.rollback()
+db.executescript("insert into refunds (item) values ('a'); insert into refunds (item) values ('b');")
+db.cursor().execute("update refunds set state = 'paid'")
+db.commit()
+"""
+    write(tmp_path / "ways.py", ASK + script)
+    run = check(sys.executable, "ways.py", cases=["ok"], config=SQLITE).runs["ok"]
+    row = ["transaction", "commit"]
+    assert story(run) == [*row, "request", *row, *row, "transaction"]
+    assert [commit.args["item"] for commit in run.record.events("commit")] == ["before any request", "a", "b"]
+    times = [event.t for event in run.record.journal]
+    assert times == sorted(times)
+
+
+def test_transactions_that_cannot_be_seen_and_a_table_with_no_row_are_named(check, tmp_path):
+    script = """
+ask()
+sqlite3.Connection(path).executescript("create table refunds (item); insert into refunds values ('A')")
+"""
+    write(tmp_path / "unseen.py", ASK + script)
+    config = SQLITE.replace('"refunds"', '"refunds", "refnuds"')
+    done = check(sys.executable, "unseen.py", cases=["ok"], flags=["--strict"], config=config, expect=3)
+    assert "transactions: those that write to refunds could not be seen" in done.stdout
+    assert "refnuds: the clean run added no row" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [("mysql://localhost/shop", "must be sqlite:///PATH"), ("$NO_URL", "$NO_URL is not set")],
+)
+def test_a_url_that_cannot_be_used_is_refused(check, given, said):
+    config = f'database = [{{ url = "{given}", tables = ["refunds"] }}]'
+    assert said in check(*EXAMPLE, config=config, expect=2).stderr
+
+
+def test_a_line_of_state_stands_in_the_journal_before_the_request_that_followed_it(check, agent):
+    config = """state = 'cat "$TWICE_SCRATCH/ledger" 2>/dev/null || true'"""
+    run = check(*agent, "ledger", cases=["kill.model.2"], config=config, expect=1).runs["kill.model.2"]
+    once = ["request", "commit", "request"]
+    assert story(run) == [*once, "killed", *once]
+    assert all(
+        run.record.journal[reply.request - 1].kind == "request" for reply in run.record.events("reply")
+    )
