@@ -112,3 +112,58 @@ def test_no_time_is_skipped_beside_a_program_that_may_keep_real_time(check, tmp_
     record = done.runs["ok"].record
     assert record.real_clock != skips
     assert ("another process of the command" in record.real_waits) != skips
+
+
+WATCHES_SQLITE = """
+import sqlite3, sys, time
+def wait(seconds):
+    db = sqlite3.connect(":memory:")
+    now = lambda: db.execute("select julianday('now') * 86400").fetchone()[0]
+    until = now() + seconds
+    while now() < until:
+        time.sleep(4)
+"""
+
+
+@pytest.mark.parametrize(
+    ("wait", "status", "verdict"),
+    [
+        ("wait(3)", 0, "gave-up"),
+        ("wait(600)", 3, "invalid"),
+        ("[time.sleep(60) for _ in range(999)]", 1, "hung"),
+    ],
+    ids=["it ends on the real clock", "it may yet end", "it watches no other clock"],
+)
+def test_hung_is_confirmed_on_the_real_clock_if_the_agent_keeps_waking(
+    check, tmp_path, wait, status, verdict
+):
+    source = AGENT.read_text().replace("    sys.exit(1)", f"    {wait}\n    sys.exit(1)")
+    write(tmp_path / "waits.py", WATCHES_SQLITE + source)
+    done = check(sys.executable, "waits.py", cases=["500"], config="real_cap = 8", expect=status)
+    assert done.verdicts["500"] == verdict
+    assert ("kept asking a database" in done.stdout) == (verdict == "invalid")
+
+
+def test_a_python_server_does_not_outrun_the_curl_that_times_it(check, tmp_path):
+    write(
+        tmp_path / "server.py",
+        """
+        import http.server, os, runpy, sys
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                runpy.run_path(sys.argv[1])
+                self.send_response(200)
+                self.end_headers()
+        server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        print(server.server_port, file=open(os.environ["TWICE_SCRATCH"] + "/port", "w"), flush=True)
+        server.serve_forever()
+        """,
+    )
+    port = '"$TWICE_SCRATCH/port"'
+    curl = f"curl -sf -m 3 127.0.0.1:$(cat {port})"
+    script = f'"$1" server.py "$2" & until [ -s {port} ]; do sleep 0.05; done; {curl} || {curl}'
+    done = check("sh", "-c", script, "sh", sys.executable, AGENT, cases=["slow"], expect=1)
+    (slow,) = (run for case, run in done.runs.items() if case != "ok")
+    first, second = slow.record.events("commit")
+    assert slow.verdict == "duplicate"
+    assert second.t - first.t < 10, "curl gave up first, and not the server after its own 30 s"

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from twice.checker import cases, folder, warm
+from twice.checker import cases, folder, waking, warm
 from twice.checker.advice import why_not_clean
 from twice.checker.agent import SUBJECT, Agent
 from twice.checker.budgets import skipped_as
@@ -76,8 +76,14 @@ class _Search:
         self._cases = {cases.CLEAN: Fitted(cases.clean_case(agent))}
         self._earlier: dict[str, RunRecord] = {}
         """The runs that a stopped check had made."""
+        self._on_real_clock: set[str] = set()
+        """The cases whose runs on the virtual clock did not stand."""
         self._failed: list[Judged] = []
         self._room = scope.max_runs - 2
+
+    @property
+    def _real(self) -> CommandLauncher:
+        return replace(self._cold, agent=replace(self._agent, virtual=False))
 
     def _planned(self, fitted: Fitted, rep: int = 1) -> Planned:
         case = fitted.case if fitted.case.id == cases.CLEAN else self._baseline.played(fitted.case)
@@ -102,6 +108,8 @@ class _Search:
         if run.verdict == "not-applicable" and fitted.steps:
             last = fitted.steps[-1]
             self._coverage.miss(last.move.name, f"at {{places}}, {run.reason}.", last.site.words)
+        elif run.verdict == "not-applicable" and "real clock" in (run.reason or ""):
+            self._coverage.miss(record.case, f"{run.reason}.")
         # A finding's second run is kept even if it held, since that takes the finding back.
         if record.rep > 1 or fails(self._store.manifest, run):
             self._failed.append(run)
@@ -112,8 +120,13 @@ class _Search:
         record, why = run.record, None
         if run.verdict != "invalid" or record.spoiled or run.final.duplicate or run.final.corrupt:
             return run
-        if "real_cap" in (record.stopped or "") and any(
-            (one.longest_wait or one.site.delivered) and one.move.waits for one in fitted.steps
+        # Waits are real too beside a connection or a process that the virtual clock cannot follow.
+        real = any(one.longest_wait or one.site.delivered for one in fitted.steps)
+        real |= bool(record.real_waits and (fitted.steps or record.case in (cases.SILENCE, cases.SLOW)))
+        if (
+            real
+            and "real_cap" in (record.stopped or "")
+            and any(fault.do in ("delay", "silence") for fault in fitted.case.faults)
         ):
             why = "the wait is too long for the real clock (real_cap)"
         elif len(fitted.steps) > 1 and not run.final.invalid:
@@ -129,20 +142,37 @@ class _Search:
         then: Callable[[Judged], object],
     ) -> None:
         self._plan(batch, rep)
+        strayed, woke = list[list[Planned]](), dict[str, RunRecord]()
         with counting(label, len(batch)) as advance:
 
-            def keep(records: list[RunRecord]) -> None:
-                then(self._keep(records[0]))
+            def keep(record: RunRecord) -> None:
+                then(self._keep(record))
                 advance()
+
+            def first(records: list[RunRecord]) -> None:
+                (record,) = records
+                if warm.strayed(record):
+                    strayed.append([self._planned(self._cases[record.case], rep)])
+                elif waking.is_doubtful(record) and (rep == 1 or record.case in self._on_real_clock):
+                    woke[record.case] = record
+                else:
+                    keep(record)
+
+            def second(records: list[RunRecord]) -> None:
+                keep(record := waking.settled(woke[records[0].case], records[0]))
+                self._on_real_clock |= {record.case} if record.real_clock else set()
 
             def missing() -> Iterator[list[Planned]]:
                 for planned in (self._planned(fitted, rep) for fitted in batch):
                     if planned.run in self._earlier:
-                        keep([self._earlier.pop(planned.run)])
+                        keep(self._earlier.pop(planned.run))
                     else:
                         yield [planned]
 
-            await self._session.run_each(launcher, missing(), keep)
+            await self._session.run_each(launcher, missing(), first)
+            await self._session.run_each(self._cold, strayed[:], first)
+            again = ([self._planned(self._cases[case], rep)] for case in woke)
+            await self._session.run_each(self._real, again, second)
 
     def _extended(self, before: Sequence[Step], found: Iterable[Step]) -> Iterator[Fitted]:
         own = self._agent.own_cases
@@ -301,6 +331,9 @@ class _Search:
     async def clean_runs(self) -> list[RunRecord]:
         """Both, or the first alone if it proves nothing."""
         first = await self.clean_run(1)
+        if waking.is_doubtful(first):
+            self._cold = self._launcher = self._real
+            first = await self.clean_run(1)
         if not judge(self._cases[cases.CLEAN].case, first).measured:
             return [first]
         if self._survey and not warm.why_cold(self._agent, self._survey):

@@ -9,11 +9,22 @@ from typing import Any
 
 OTHER_CLOCKS = {
     **dict.fromkeys(("execute", "executescript"), "a database"),
-    **dict.fromkeys(("stat", "lstat", "fstat"), "a file's times"),
+    **dict.fromkeys(("stat", "lstat", "fstat"), "a file"),
     **dict.fromkeys(("fork_exec", "posix_spawn", "system"), "another program"),
 }
 """By the name of the function that is called."""
-_NO_TIMES = {"exists", "lexists", "isfile", "isdir", "is_file", "is_dir", "_path_stat", "open"}
+_NO_TIMES = {
+    "exists",
+    "lexists",
+    "isfile",
+    "isdir",
+    "is_file",
+    "is_dir",
+    "_path_stat",
+    "open",
+    "checkcache",
+    "updatecache",
+}
 FIRST_WATCHED = 8
 MOST_CALLS = 5000
 

@@ -106,7 +106,7 @@ class Run:
 
     @property
     def has_begun(self) -> bool:
-        return any(self._arrivals.values())
+        return any(not event.database for event in self.journal)
 
     async def look(self) -> None:
         """Have the harness see what has been written by now."""
