@@ -97,6 +97,17 @@ def test_a_subject_that_ends_before_its_kill_is_invalid(tmp_path):
     assert rows(out)[0]["reason"] == "fault 1 (kill) never fired"
 
 
+def test_a_subject_whose_program_is_not_pinned_for_this_platform_is_not_applicable(tmp_path):
+    write(tmp_path / "odd/adapter.py", "def run(task): ...")
+    program = f'{{ platform = "zos-z", file = "server-1.0-0.conda", sha256 = "{"0" * 64}" }}'
+    write(tmp_path / "odd/framework.toml", f"profile.served.program = [{program}]")
+    flags = ["-s", "double-exec", "-c", "ok", "--runtime", "local", "--out", tmp_path / "results"]
+    twice("run", "-f", f"{tmp_path}/odd:served", "-f", FAKE, *flags)
+    odd, other = sorted(rows(tmp_path / "results"), key=lambda row: row["framework"], reverse=True)
+    assert (odd["verdict"], other["verdict"]) == ("not-applicable", "correct")
+    assert odd["reason"].startswith("server is not pinned for ")
+
+
 def test_a_framework_stands_for_its_profiles_only_in_a_suite_that_lists_them():
     named = find_subjects(["agents-sdk", "agents-sdk:chat", "smolagents"])
     runs = plan(named, find_suites(["crash-resume", "cutoff"]), [], 1, Settings(runtime="local"))

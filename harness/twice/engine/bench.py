@@ -3,7 +3,7 @@
 import asyncio
 import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from twice.engine.adapter import AdapterLauncher, Limits
@@ -16,6 +16,7 @@ from twice.progress import counting, notice
 from twice.records.model import RunRecord
 from twice.records.store import Store, refuse_foreign
 from twice.runtime.base import Built, Drift, Runtime
+from twice.runtime.pins import UnavailableError
 from twice.spec.suite import SuiteFile
 
 
@@ -44,13 +45,20 @@ def new_folder(base: Path = Path()) -> Path:
     raise TwiceError("runs: no new folder can be made there. Give --out.")
 
 
-def _build(runtime: Runtime, runs: Sequence[Planned], drift: Drift) -> dict[tuple[str, str], Built]:
+def _build(
+    runtime: Runtime, runs: Sequence[Planned], drift: Drift
+) -> tuple[dict[tuple[str, str], Built], list[Planned]]:
+    """The environments, and the runs. Those of a subject that this platform cannot have are skipped."""
     built: dict[tuple[str, str], Built] = {}
+    lacking: dict[str, str] = {}
     for planned in runs:
-        key = (planned.subject.label, planned.lock)
-        if key not in built and not planned.not_applicable:
-            built[key] = runtime.build(planned.subject, planned.lock, drift)
-    return built
+        label = planned.subject.label
+        if (label, planned.lock) not in built and label not in lacking and not planned.not_applicable:
+            try:
+                built[label, planned.lock] = runtime.build(planned.subject, planned.lock, drift)
+            except UnavailableError as error:
+                lacking[label] = str(error)
+    return built, [replace(one, skipped=one.skipped or lacking.get(one.subject.label)) for one in runs]
 
 
 def bench(
@@ -60,7 +68,7 @@ def bench(
     try:
         if out:
             refuse_foreign(out)
-        built = _build(runtime, runs, options.drift)
+        built, runs = _build(runtime, runs, options.drift)
         subjects = {
             label: describe_subject(
                 subject,
