@@ -1,6 +1,6 @@
 """Makes a part of results/ again. Then run tools/build_tables.py.
 
-Each part goes on after an interruption. The local model and the crash suite have commands of their own.
+Each part goes on after an interruption. The local model has a command of its own.
 """
 
 import argparse
@@ -26,6 +26,7 @@ APART = ("other-apis", "did-it-happen")
 """These are results of their own, in folders below the reference run."""
 REPEATED = "double-exec"
 """Its waits have jitter, so it runs three times. No count or verdict has differed between repetitions."""
+CRASH = "crash-resume"
 DOCKER = ["--runtime", "docker"]
 REAL_CLOCK = ["--clock", "real", "--cap", "1500", "--runtime", "local"]
 
@@ -170,8 +171,21 @@ def control_forked(work: Path) -> None:
     _replace(RESULTS / CONTROL, work / "kept")
 
 
+def crash(work: Path) -> None:
+    """The suites that kill and resume, in Docker, and a control of the first in fresh processes."""
+    # Much of their time is waiting, on the real clock.
+    jobs = ["--jobs", "6"]
+    for suite, reps in ((CRASH, "10"), ("crash-recipes", "1")):
+        twice(["run", "-s", suite, "-n", reps, *DOCKER, *jobs, "--out", work / suite])
+    put(work, [work / CRASH, work / "crash-recipes"], RESULTS / CRASH)
+    twice(["run", "-s", CRASH, "--fresh", *REAL_CLOCK, "--out", work / CONTROL])
+    _replace(RESULTS / CRASH / CONTROL, work / CONTROL)
+
+
 def main() -> None:
-    makers = {make.__name__.replace("_", "-"): make for make in (pins, newest, control, control_forked)}
+    makers = {
+        make.__name__.replace("_", "-"): make for make in (pins, newest, control, control_forked, crash)
+    }
     about = "\n".join(f"{name}: {make.__doc__}" for name, make in makers.items())
     parser = argparse.ArgumentParser(
         description=__doc__, epilog=about, formatter_class=argparse.RawTextHelpFormatter

@@ -83,7 +83,9 @@ class ReferenceRun:
         suites: dict[str, list[Judged]] = {}
         for folder, summary in self.summaries.items():
             for run in (
-                pinnable(summary.results.manifest, summary.runs) if folder not in _CONTROLS.values() else ()
+                pinnable(summary.results.manifest, summary.runs)
+                if folder.rpartition("/")[2] not in _CONTROLS.values()
+                else ()
             ):
                 suites.setdefault(run.record.suite, []).append(run)
         return {name: baseline_csv(runs) for name, runs in suites.items()}
