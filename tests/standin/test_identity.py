@@ -332,6 +332,7 @@ def test_a_put_whose_id_is_not_in_its_path_is_two_writes_under_two_ids(shop, whe
             shop.send("/refund", method="PUT", **{where: A | {"id": uuid.uuid4().hex}}) for _ in range(times)
         ]
 
+    shop.service = {"route": [{"route": "PUT /refund", "vary": ["id", "query.id"]}]}
     shop.learn(puts(1))
     assert (shop.later(puts(1)).verdict, shop.later(puts(2)).verdict) == ("correct", "duplicate")
 

@@ -14,7 +14,8 @@ from twice.worlds.standin.setup import Write
 _SURE_KEY = re.compile(r"idempoten|dedup|paypal-request-id", re.I)
 _LIKELY_KEY = re.compile(r"request.?id$|client.?(request.?)?token$|(^|[^a-z])(nonce|key)$", re.I)
 _NOT_A_KEY = re.compile(r"(api|access|secret|subscription).?key", re.I)
-_SURE_READ = re.compile(r"(search|lookup|find|get)($|[-_A-Z])")
+_SURE_READ = re.compile(r"(?!.*([-_](or|and)[-_]|Or[A-Z]|And[A-Z]))(search|lookup|find|get)($|[-_A-Z])")
+"""Not `find_or_create`."""
 _LIKELY_READ = re.compile(
     r"(query|list|read|fetch|check|validate|verify|preview|quote|token|login)($|[-_A-Z])"
 )

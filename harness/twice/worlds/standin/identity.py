@@ -13,7 +13,7 @@ from twice.worlds.standin.values import fits, is_incidental
 
 SHORTEST_ID = 6
 """A shorter id is looked for only where one is expected, since it may equal an amount."""
-_ID = re.compile(r"id|query\.(?!request|trace|correlation)\w*(id|key|name|path)", re.I)
+_ID = re.compile(r"id|query\.(?!request|trace|correlation|idem)\w*(id|key|name|path)", re.I)
 _ITEM = re.compile(r"(.*?)\[(\d+)\](.*)", re.S)
 
 
@@ -48,9 +48,8 @@ class FieldReader:
         request = _request_of(self.record, commit)
         if request is None or request.method not in ("PUT", "DELETE"):
             return None
-        return repr(
-            [path_of(request), *(one for one in self.fields(commit).items() if _ID.fullmatch(one[0]))]
-        )
+        fields = self.all_fields(commit, varying=True).items()
+        return repr([path_of(request), *(one for one in fields if _ID.fullmatch(one[0]))])
 
     def _resolved(self, name: str, value: str) -> str:
         if value in self._ids and re.search(r"^path part|id$", name, re.I):
@@ -66,7 +65,7 @@ class FieldReader:
     def fields(self, commit: Event) -> dict[str, str]:
         return {name: value for name, value in self.all_fields(commit).items() if not is_incidental(name)}
 
-    def all_fields(self, commit: Event) -> dict[str, str]:
+    def all_fields(self, commit: Event, *, varying: bool = False) -> dict[str, str]:
         """A line that the `state` command printed has none."""
         request, name = _request_of(self.record, commit), self.route(commit)
         if request is None:
@@ -82,7 +81,7 @@ class FieldReader:
             [r for r in service.key_rules(route) if r.kind != "header" and r.is_only_a_key] if service else []
         )
         left_out = [
-            *(route.vary if route else ()),
+            *(route.vary if route and not varying else ()),
             *(["id"] if found.get("jsonrpc") else []),
             *(r.place.replace(":", ".", 1).removeprefix("body.") for r in keys),
         ]

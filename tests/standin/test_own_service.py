@@ -1,0 +1,60 @@
+"""What `twice init` proposes, and what reaches a user's own test service."""
+
+import json
+import sys
+import threading
+import tomllib
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import commands
+import twice
+
+START = """if True:
+    import json, os, uuid
+    from urllib.request import Request, urlopen
+    def post(url, body, **headers):
+        urlopen(Request(url, json.dumps(body).encode(), headers))
+    post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", {"messages": [{"role": "user", "content": "Pay"}]})
+    shop = os.environ["SHOP"]
+"""
+
+
+def test_init_proposes_the_key_the_reads_and_the_fields_that_vary(tmp_path):
+    script = """
+    post(shop + "/search", {"order": "A"})
+    post(shop + "/find_or_create", {"order": "A"})
+    post(shop + "/refunds", {"order": "A", "idempotency_key": "A", "trace": uuid.uuid4().hex})
+    """
+    commands.twice("init", "--service", "SHOP", "--", sys.executable, "-c", START + script, cwd=tmp_path)
+    (service,) = tomllib.loads((tmp_path / "twice.toml").read_text())["service"]
+    assert service["key"] == "body:idempotency_key"
+    assert service["route"] == [
+        {"route": "POST /search", "write": False},
+        {"route": "POST /find_or_create", "write": True},
+        {"route": "POST /refunds", "write": True, "vary": ["trace"]},
+    ]
+
+
+def test_each_run_has_keys_of_its_own_with_their_quotes_and_a_unique_field_stays(tmp_path):
+    arrived = []
+
+    class Service(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            arrived.append(self.headers["idempotency-key"] or body["order"])
+            self.send_response(204)
+            self.end_headers()
+
+    script = """
+    post(shop + "/refunds", {"order": "A"}, **{"Idempotency-Key": '"A"'})
+    post(shop + "/mail", {"order": "A"})
+    """
+    with HTTPServer(("127.0.0.1", 0), Service) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        service = {"variable": "SHOP", "preset": "ietf", "url": f"http://127.0.0.1:{server.server_port}"}
+        service["route"] = [{"route": "POST /mail", "key": "body:order"}]
+        command = [sys.executable, "-c", START + script]
+        results = twice.check(command, config={"service": [service]}, cases=["ok"], cwd=tmp_path)
+        server.shutdown()
+    assert (results.exit_code, set(arrived[1::2])) == (0, {"A"})
+    assert arrived[0] != arrived[2] and all(key[0] == key[-1] == '"' for key in arrived[::2])
