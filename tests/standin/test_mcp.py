@@ -63,6 +63,16 @@ def test_a_key_is_an_argument_that_the_tool_takes(shop, tools, commits):
     assert len(shop.commits) == commits
 
 
+def test_a_call_of_a_tool_that_is_not_described_is_no_pass(shop):
+    def job(shop):
+        calls(shop.url, ("refund", A))
+        with pytest.raises(ExceptionGroup):
+            calls(shop.url, ("mail", A))
+
+    shop.service = {"tool": TOOLS}
+    assert "SHOP has no tool 'mail'" in shop.learn(job).reason
+
+
 def check(tmp_path, service, *words, cases=(LOST,)):
     config = {"service": [{"variable": "SHOP", **service}], "real_cap": 120}
     command = [sys.executable, str(HERE / "mcp_agent.py"), *words]

@@ -14,7 +14,8 @@ START = """if True:
     from urllib.request import Request, urlopen
     def post(url, body, **headers):
         urlopen(Request(url, json.dumps(body).encode(), headers))
-    post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", {"messages": [{"role": "user", "content": "Pay"}]})
+    asked = {"messages": [{"role": "user", "content": "Pay"}]}
+    post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", asked)
     shop = os.environ["SHOP"]
 """
 

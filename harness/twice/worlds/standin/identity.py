@@ -1,9 +1,9 @@
 """Which wanted write a commit is: by its route, and the fields that two clean runs agreed on."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import product
 from urllib.parse import unquote
 
 from twice.records.model import Event, RunRecord
@@ -107,14 +107,21 @@ def aligned(fields: dict[str, str], like: dict[str, str]) -> dict[str, str]:
         return fields
     models, places = _items(like), dict[tuple[str, str], str]()
     for name, items in _items(fields).items():
-        model, free = models.get(name, {}), set(items)
-        pairs = (
-            product(items, items) if len(items) <= payload.LONGEST_LIST else zip(items, items, strict=True)
+        holders: dict[tuple[str, str], list[str]] = {}
+        for place, item in models.get(name, {}).items():
+            for value in item if place in items else ():
+                holders.setdefault(value, []).append(place)
+        # A value that all items have tells nothing, and would make this quadratic.
+        telling = {value: some for value, some in holders.items() if len(some) < len(items)}
+        shared = Counter(
+            (old, new) for old in items for value in items[old] for new in telling.get(value, ())
         )
-        for _, _, old, new in sorted((-len(items[a] & model.get(b, set())), a != b, a, b) for a, b in pairs):
+        free = dict.fromkeys(items)
+        for old, new in sorted(shared, key=lambda pair: (-shared[pair], pair[0] != pair[1], pair)):
             if (name, old) not in places and new in free:
                 places[name, old] = new
-                free.remove(new)
+                del free[new]
+        places |= zip([(name, old) for old in items if (name, old) not in places], free, strict=True)
     moved = ((_ITEM.fullmatch(name), name, value) for name, value in fields.items())
     return {f"{m[1]}[{places[m[1], m[2]]}]{m[3]}" if m else name: value for m, name, value in moved}
 

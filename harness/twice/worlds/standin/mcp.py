@@ -125,6 +125,9 @@ class McpService:
         """A request that calls no tool has a call with no name."""
         service, message, call = self._service, exchange.json(), mcp.as_call(exchange)
         if call and service.variable not in self._setup.passed:
+            if self._offered and call.tool not in self._traits:
+                why = f"{service.variable} has no tool {call.tool!r:.80}. Add it as a [[service.tool]]"
+                exchange.run.note("note", detail={"not_taken": why})
             call = mcp.read_call(exchange, self._offered or [OfferedTool(call.tool, "", {})])
         if not call:
             name = self._setup.full_name(service, f"MCP /{message['method']}")
