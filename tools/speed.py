@@ -1,22 +1,27 @@
-"""Measures the speed ratios of docs/speed.md. It needs Linux, and a machine that does nothing else."""
+"""Measures the speed ratios of docs/speed.md. It needs Linux, and for wall times a machine that is idle."""
 
 import argparse
+import os
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from twice.judge.verdict import judge_all
 from twice.progress import notice
 from twice.records.model import RunRecord
-from twice.records.read import read_results
+from twice.records.read import Results, read_results
 from twice.report.text import Table
+from twice.runtime.base import Drift
+from twice.runtime.local import LocalRuntime
 from twice.spec.bundled import ROOT
+from twice.spec.subject import load_subject
 
 TWICE = str(Path(sys.executable).with_name("twice"))
 CONTROL = ROOT / "results/control"
@@ -33,6 +38,10 @@ TARGETS = {
     "seconds for the model-fault grid": "",
     "seconds for a full bench": "",
 }
+AGENTS = ROOT / "tests/check/agents"
+PARTS = ("docker", "local", "check", "agree")
+PATIENT = "real_cap = 600"
+"""So that a busy machine stops no run."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,18 @@ class Timed:
     """The share of all cores' time that was not idle, containers and the engine included."""
     peak_kb: int
     """Of the harness's own process."""
-    records: tuple[RunRecord, ...]
+    cpu_s: float
+    """Of the harness and all that it started, but for containers."""
+    results: Results
+
+    @property
+    def records(self) -> tuple[RunRecord, ...]:
+        return self.results.records
+
+    @property
+    def lives(self) -> int:
+        made = [record for record in self.records if not record.not_applicable]
+        return len(made) + sum(event.do in ("kill", "again") for one in made for event in one.journal)
 
 
 def _idle_and_all_ticks() -> tuple[int, int]:
@@ -50,22 +70,46 @@ def _idle_and_all_ticks() -> tuple[int, int]:
     return ticks[3] + ticks[4], sum(ticks)
 
 
-def run(runtime: str, *flags: str) -> Timed:
-    notice(" ".join(["twice run --runtime", runtime, *flags]))
-    with tempfile.TemporaryDirectory() as out:
+def _children_s() -> float:
+    return os.times().children_user + os.times().children_system
+
+
+def _timed(words: Sequence[str], env: Mapping[str, str], twice: str = TWICE) -> Timed:
+    notice(" ".join(["twice", *words]))
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "twice.toml").write_text(PATIENT)
         began, (idle_before, all_before), peak = time.monotonic(), _idle_and_all_ticks(), 0
-        command = [TWICE, "run", *flags, "--runtime", runtime, "--out", out]
-        harness = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        command, spent = [twice, words[0], "--out", "out", *words[1:]], _children_s()
+        harness = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder, env={**os.environ, **env})
         while harness.poll() is None:
             with suppress(OSError):
                 if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{harness.pid}/status").read_text()):
                     peak = int(found[1])
             time.sleep(0.02)
         seconds, (idle, total) = time.monotonic() - began, _idle_and_all_ticks()
-        if harness.returncode:
+        # A check may have findings.
+        if harness.returncode > (words[0] == "check"):
             sys.exit(harness.returncode)
         busy = 1 - (idle - idle_before) / (total - all_before)
-        return Timed(seconds, busy, peak, read_results(Path(out)).records)
+        timed = Timed(seconds, busy, peak, _children_s() - spent, read_results(Path(folder, "out")))
+    notice(f"{len(timed.records)} runs, {timed.lives} starts, {timed.cpu_s:.1f} processor s, {peak >> 10} MB")
+    return timed
+
+
+def run(runtime: str, *flags: str) -> Timed:
+    return _timed(["run", *flags, "--runtime", runtime], {})
+
+
+def check(framework: str, agent: Sequence[object], *flags: str, twice: str = TWICE) -> Timed:
+    """An agent on a framework's pinned environment."""
+    subject, runtime = load_subject(ROOT / "frameworks" / framework), LocalRuntime()
+    try:
+        python = runtime.build(subject, "durable" if framework == "langgraph" else "requirements", Drift())
+        return _timed(
+            ["check", *flags, "--", python.location, *map(str, agent)], subject.framework.env, twice
+        )
+    finally:
+        runtime.close()
 
 
 def _wall(records: Iterable[RunRecord]) -> float:
@@ -107,12 +151,78 @@ def measure(runtime: str) -> Iterator[str]:
     yield f"{bench.seconds:.0f}"
 
 
+def _agreement(warm: Timed, fresh: Timed) -> str:
+    counts = ("verdict", "ending", "model_requests", "tool_requests", "commits", "fired")
+    ours, theirs = (
+        {run.record.run: [run.measures[name] for name in counts] for run in judge_all(one.results)}
+        for one in (warm, fresh)
+    )
+    differing = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+    for name in differing:
+        notice(f"{name}: warm {ours.get(name)}, fresh {theirs.get(name)}")
+    search = warm.results.manifest.search
+    assert search
+    start = ", ".join(filter(None, ["warm" if search.warm else "cold", search.start_note]))
+    return f"{len(ours | theirs) - len(differing)} of {len(ours | theirs)} ({start})"
+
+
+def _times(slow: Timed, fast: Timed, digits: int = 1) -> list[str]:
+    return [f"{slow.cpu_s / fast.cpu_s:.{digits}f}x", f"{slow.seconds / fast.seconds:.{digits}f}x"]
+
+
+def measure_check(old: str | None, flags: Sequence[str]) -> Iterator[list[str]]:
+    """Rows of a measure, its target, and its figure by processor time and by wall time."""
+
+    def graph(*more: str) -> Timed:
+        return check("langgraph", [AGENTS / "on_langgraph.py"], "--service", "SHOP", *flags, *more)
+
+    warm, fresh = graph(), graph("--fresh")
+    yield ["the default check, against --fresh", "at least 6x", *_times(fresh, warm)]
+    yield ["runs on which the two agree", "all", _agreement(warm, fresh), ""]
+    deep = graph("--depth", "2")
+    tenth = graph("--depth", "2", "--max-runs", str(len(deep.records) // 10))
+    a_fresh_start = fresh.cpu_s / fresh.lives
+    a_warm_start = (deep.cpu_s - warm.cpu_s) / (deep.lives - warm.lives)
+    yield ["a warm run, against a fresh one", "at least 10x", f"{a_fresh_start / a_warm_start:.1f}x", ""]
+    yield ["--depth 2, against fresh starts", "18x", f"{a_fresh_start * deep.lives / deep.cpu_s:.1f}x", ""]
+    yield ["10x the runs: time", "at most 11x", *_times(deep, tenth)]
+    yield ["10x the runs: the harness's memory", "at most 1.2x", f"{deep.peak_kb / tenth.peak_kb:.2f}x", ""]
+
+    def example(*more: str, twice: str = TWICE) -> Timed:
+        agent = [ROOT / "examples/refund_langgraph.py"]
+        return check("langgraph", agent, "--service", "PAYMENTS_URL", *flags, *more, twice=twice)
+
+    ten = example(twice=old) if old else example("--depth", "0", "--fresh")
+    yield ["the example's search, against its ten cases", "at most 1x", *_times(example(), ten, 2)]
+
+
+def measure_agreement(flags: Sequence[str]) -> Iterator[list[str]]:
+    for framework in ("agents-sdk", "pydantic-ai", "crewai"):
+        agent = [AGENTS / f"on_{framework.replace('-', '_')}.py", "refunds"]
+        warm, fresh = (
+            check(framework, agent, "--service", "SHOP", *flags, *more) for more in ([], ["--fresh"])
+        )
+        yield [framework, _agreement(warm, fresh), *_times(fresh, warm)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runtime", action="append", choices=["docker", "local"], help="default: both")
-    runtimes = parser.parse_args().runtime or ["docker", "local"]
-    rows = zip(TARGETS, TARGETS.values(), *(list(measure(runtime)) for runtime in runtimes), strict=True)
-    print(Table("Speed", ["measure", "target", *runtimes], list(rows)).markdown(heading=""))
+    parser.add_argument("--only", "--runtime", action="append", choices=PARTS, help="default: all")
+    parser.add_argument("--old", help="the twice 1.0 that runs the ten cases; default: --depth 0 --fresh")
+    parser.add_argument("--jobs", help="for each check")
+    given = parser.parse_args()
+    parts, flags = given.only or PARTS, ["--jobs", given.jobs] if given.jobs else []
+
+    def show(columns: list[str], rows: Iterable[Sequence[str]]) -> None:
+        print(Table("Speed", columns, list(rows)).markdown(heading=""), flush=True)
+
+    if runtimes := [part for part in parts if part in PARTS[:2]]:
+        figures = (list(measure(runtime)) for runtime in runtimes)
+        show(["measure", "target", *runtimes], zip(TARGETS, TARGETS.values(), *figures, strict=True))
+    if "check" in parts:
+        show(["measure", "target", "processor", "wall"], measure_check(given.old, flags))
+    if "agree" in parts:
+        show(["framework", "runs that agree", "processor", "wall"], measure_agreement(flags))
 
 
 if __name__ == "__main__":

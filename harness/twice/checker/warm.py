@@ -27,6 +27,8 @@ ZYGOTES = 3
 """Forks share their hash seed and all that an import made, as real restarts do not. So lives take turns."""
 NOWHERE = "warm-start.invalid"
 """The host of each URL in a zygote's environment. The guard refuses it, should an import have kept one."""
+LOOK_SECONDS = 0.1
+"""A fork's end is told, so only its limits need a look."""
 _PYTHON = re.compile(r"python[\d.]*|.*\.py")
 
 
@@ -76,7 +78,7 @@ class _Fork(Command):
         return self
 
     async def ended(self, within: float) -> bool:
-        await asyncio.wait([self._status], timeout=within)
+        await asyncio.wait([self._status], timeout=max(within, LOOK_SECONDS))
         if self._zygote.gone and not self._status.done():
             with self._notes.open("a") as notes:
                 print(json.dumps({"spoiled": str(self._zygote.gone)}), file=notes)
@@ -86,7 +88,9 @@ class _Fork(Command):
         reaper.end_session(self.pid)
         reaper.forget("session", self.pid)
         del self._zygote.listeners[self._token]
-        return self._status.result() if self._status.done() else -signal.SIGKILL
+        if not self._status.done():
+            self._status.set_result(-signal.SIGKILL)
+        return self._status.result()
 
 
 class Zygotes:

@@ -38,6 +38,7 @@ MASK = re.compile(r"\[redacted[\w-]*\]")
 _HOLDERS = ("value", "default", "const", "examples")
 # The keys of a case that hold what is sent or answered. The others hold names, and words for a verdict.
 _PAYLOADS = ("args", "arguments", "body", "headers", "message", "reply", "text")
+_LONGEST_REMEMBERED = 5000
 
 
 def _mask(secret: str, spared: Collection[str] = ()) -> str:
@@ -140,6 +141,8 @@ class Redactor:
         self._secrets = sorted(spellings.items(), key=lambda pair: len(pair[0]), reverse=True)
         words = set(filter(_PLAIN_WORD.fullmatch, short))
         self._words, self._short = _alone(words), _alone(short - words) if short - words else None
+        # The runs of a search send the same headers and bodies again and again.
+        self._remembered = lru_cache(512)(self._cleaned)
         home = str(Path.home())
         self._home = re.compile(rf"{_PATH_START}{re.escape(home)}(?![\w.-])") if len(home) > 1 else None
         host = socket.gethostname()
@@ -156,6 +159,11 @@ class Redactor:
         return self._short.sub(lambda found: _mask(found[0], spared), text) if self._short else text
 
     def _without_secrets(self, text: str, spared: Collection[str] = ()) -> str:
+        if len(text) > _LONGEST_REMEMBERED:
+            return self._cleaned(text, spared)
+        return self._remembered(text, frozenset(spared))
+
+    def _cleaned(self, text: str, spared: Collection[str]) -> str:
         return self._without_known(_without_named(text, spared), spared)
 
     def _without_homes(self, text: str) -> str:
