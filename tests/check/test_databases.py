@@ -56,13 +56,10 @@ def test_a_row_and_then_its_marker_is_written_twice_unless_they_are_one_transact
     assert "in one transaction" in " ".join(apart.stdout.split())
     together = check(*EXAMPLE, "--together", cases=["kill-after"], **database)
     assert together.verdicts == {"ok": "correct", "kill-after.transaction.1": "correct"}
-
-
-def test_a_check_leaves_nothing_of_its_own_in_postgres(check, url):
-    check(*EXAMPLE, cases=["ok"], config=POSTGRES, env=os.environ | {"DATABASE_URL": url})
-    with psycopg.connect(url) as db:
-        left = "select (select count(*) from pg_trigger) + (select count(*) from pg_event_trigger)"
-        assert db.execute(left).fetchone() == (0,)
+    if "env" in database:
+        with psycopg.connect(database["env"]["DATABASE_URL"]) as db:
+            left = "select (select count(*) from pg_trigger) + (select count(*) from pg_event_trigger)"
+            assert db.execute(left).fetchone() == (0,), "the check leaves nothing of its own"
 
 
 def test_each_way_to_end_a_transaction_is_seen_and_only_a_new_row_is_a_commit(check, tmp_path):
@@ -77,11 +74,13 @@ db.rollback()
 db.executescript("insert into refunds (item) values ('a'); insert into refunds (item) values ('b');")
 db.cursor().execute("update refunds set state = 'paid'")
 db.commit()
+db.isolation_level = None
+db.cursor(factory=type("Own", (sqlite3.Cursor,), {})).execute("delete from refunds where item = 'a'")
 """
     write(tmp_path / "ways.py", ASK + script)
     run = check(sys.executable, "ways.py", cases=["ok"], config=SQLITE).runs["ok"]
     row = ["transaction", "commit"]
-    assert story(run) == [*row, "request", *row, *row, "transaction"]
+    assert story(run) == [*row, "request", *row, *row, "transaction", "transaction"]
     assert [commit.args["item"] for commit in run.record.events("commit")] == ["before any request", "a", "b"]
     times = [event.t for event in run.record.journal]
     assert times == sorted(times)

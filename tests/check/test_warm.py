@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from commands import write
+from commands import ROOT, write
+from twice.runtime.base import Drift
+from twice.runtime.local import LocalRuntime
+from twice.spec.subject import load_subject
 
 AGENT = Path(__file__).with_name("agent.py")
 KILLS = ["kill-after"]
@@ -52,7 +55,7 @@ def test_a_key_that_a_real_restart_would_change_is_changed(with_library, key):
 @pytest.mark.parametrize(
     ("library", "said"),
     [
-        ("import os; URL = os.environ['SHOP']", "in part, since importing library reads SHOP"),
+        ("import os; URL = os.environ['COPY']", "in part, since importing library reads COPY"),
         (
             "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()",
             "in part, since importing library starts a thread",
@@ -64,7 +67,8 @@ def test_a_key_that_a_real_restart_would_change_is_changed(with_library, key):
     ],
 )
 def test_an_import_that_a_fork_cannot_stand_for_is_made_by_each_life(with_library, library, said):
-    done = with_library(library, "getattr(library, 'KEY', order)", "import sys; sys.argv.append('early')")
+    before = "import os, sys; sys.argv.append('early'); os.environ['COPY'] = os.environ['SHOP']"
+    done = with_library(library, "getattr(library, 'KEY', order)", before, cases=["lost"])
     assert said in done.stdout
 
 
@@ -72,3 +76,19 @@ def test_a_shell_is_started_anew_for_each_life(check, agent):
     script = 'test -e "$TWICE_SCRATCH/seen" && echo Done && exit; touch "$TWICE_SCRATCH/seen"; exec "$@"'
     done = check("sh", "-c", script, "sh", *agent, "key", cases=["kill"], expect=1)
     assert "Cold start, since the command is not Python itself" in " ".join(done.stdout.split())
+
+
+def test_warm_and_fresh_agree_on_langgraph_with_a_checkpointer(check):
+    runtime = LocalRuntime()
+    try:
+        python = runtime.build(load_subject(ROOT / "frameworks/langgraph"), "durable", Drift()).location
+        command = (python, AGENT.with_name("agents") / "on_langgraph.py", "refunds")
+        warm, fresh = (check(*command, cases=KILLS, flags=flags) for flags in ([], ["--fresh"]))
+    finally:
+        runtime.close()
+    assert "Warm start." in " ".join(warm.stdout.split())
+    assert "Cold start, as --fresh asks." in " ".join(fresh.stdout.split())
+    for done in (warm, fresh):
+        run = done.runs["kill-after.POST-refunds.1"]
+        counts = [run.measures[name] for name in ("model_requests", "tool_requests", "commits")]
+        assert (run.verdict, counts) == ("correct", [2, 2, 1])

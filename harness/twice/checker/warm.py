@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import secrets
 import shutil
@@ -12,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from twice.checker.agent import Agent
 from twice.checker.command import Command
@@ -102,10 +104,18 @@ class Zygotes:
         self._agent, self._plan = agent, survey.plan
         own = agent.secrets.environment(agent.env)
         ours = {name: value for name, value in survey.env.items() if own.get(name) != value}
-        urls = {name: f"http://{NOWHERE}" for name, url in ours.items() if f"://{LOCAL[0]}:" in url}
-        self._env = {**survey.env, **urls}
+        urls = {
+            name: f"http://{NOWHERE}" for name, url in ours.items() if url.startswith(f"http://{LOCAL[0]}:")
+        }
+        self._env = {**survey.env, **urls, "TWICE_SCRATCH": f"{os.devnull}/{NOWHERE}"}
         self._per_run = [*urls, "TWICE_SCRATCH", "TWICE_RUN"]
         self._per_run += [agent.config.deliver.port_variable] if agent.config.deliver else []
+        # The agent may pass them on under other names, and the survey has the values of one run.
+        marks = [survey.env["TWICE_SCRATCH"], *(f":{urlsplit(ours[name]).port}" for name in urls)]
+        for _, changes in self._plan["steps"]:
+            self._per_run += [
+                name for name, value in changes.items() if any(m in (value or "") for m in marks)
+            ]
         self._loading: dict[int, asyncio.Task[Channel | None]] = {}
         self._started: list[Channel] = []
 

@@ -35,14 +35,14 @@ def _then_look(real: Callable[..., Any], connection_of: Callable[[Any], Any]) ->
     return method
 
 
-_Cursor = type(
-    "Cursor",
-    (sqlite3.Cursor,),
-    {
-        name: _then_look(getattr(sqlite3.Cursor, name), lambda it: it.connection)
-        for name in _ENDING_A_TRANSACTION
-    },
-)
+@functools.lru_cache(None)
+def _watching_cursor(base: Any) -> Any:
+    if not isinstance(base, type):
+        return base
+    methods = {
+        name: _then_look(getattr(base, name), lambda it: it.connection) for name in _ENDING_A_TRANSACTION
+    }
+    return type(base.__name__, (base,), methods)
 
 
 @functools.lru_cache(None)
@@ -63,13 +63,15 @@ def _watching_connection(base: Any) -> Any:
                     self._twice_changes = self.total_changes
                     self._twice_report()
 
-        def cursor(self, *args: Any, **kwargs: Any) -> Any:
-            if args or kwargs or base.cursor is not sqlite3.Connection.cursor:
-                return super().cursor(*args, **kwargs)
-            return super().cursor(_Cursor)
+        def cursor(self, factory: Any = None) -> Any:
+            if factory is None and base.cursor is not sqlite3.Connection.cursor:
+                return super().cursor()
+            return super().cursor(_watching_cursor(factory or sqlite3.Cursor))
 
     def on_new_cursor(name: str) -> Callable[..., Any]:
-        return lambda self, *args: getattr(sqlite3.Connection.cursor(self, _Cursor), name)(*args)
+        return lambda self, *args: getattr(
+            sqlite3.Connection.cursor(self, _watching_cursor(sqlite3.Cursor)), name
+        )(*args)
 
     for name in ("execute", "executemany", "executescript", "commit", "__exit__"):
         real = getattr(base, name)
