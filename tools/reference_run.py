@@ -26,7 +26,7 @@ APART = ("other-apis", "did-it-happen")
 """These are results of their own, in folders below the reference run."""
 REPEATED = "double-exec"
 """Its waits have jitter, so it runs three times. No count or verdict has differed between repetitions."""
-CRASH = "crash-resume"
+CRASH, RACE = "crash-resume", "approve-at-once"
 DOCKER = ["--runtime", "docker"]
 REAL_CLOCK = ["--clock", "real", "--cap", "1500", "--runtime", "local"]
 
@@ -172,19 +172,30 @@ def control_forked(work: Path) -> None:
 
 
 def crash(work: Path) -> None:
-    """The suites that kill and resume, in Docker, and a control of the first in fresh processes."""
-    # Much of their time is waiting, on the real clock.
-    jobs = ["--jobs", "6"]
-    for suite, reps in ((CRASH, "10"), ("crash-recipes", "1")):
-        twice(["run", "-s", suite, "-n", reps, *DOCKER, *jobs, "--out", work / suite])
-    put(work, [work / CRASH, work / "crash-recipes"], RESULTS / CRASH)
-    twice(["run", "-s", CRASH, "--fresh", *REAL_CLOCK, "--out", work / CONTROL])
-    _replace(RESULTS / CRASH / CONTROL, work / CONTROL)
+    """The suites that kill and resume, in Docker. The race is run ten times."""
+    cases = [case for suite in find_suites([CRASH, "crash-recipes"]) for case in suite.suite.cases]
+    steady = ["-s", "crash-recipes", *_flags("-c", (case.id for case in cases if case.id != RACE))]
+    parts = {work / "steady": steady, work / "race": ["-c", RACE, "-n", "10"]}
+    for out, flags in parts.items():
+        # Much of their time is waiting, on the real clock.
+        twice(["run", "-s", CRASH, *flags, *DOCKER, "--jobs", "4", "--out", out])
+    put(work, parts, RESULTS / CRASH)
+
+
+def crash_controls(work: Path) -> None:
+    """crash-resume on the local runtime: ten times, and once in fresh processes on the real clock."""
+    for name, flags in {
+        "repeated": ["-n", "10", "--runtime", "local"],
+        CONTROL: ["--fresh", *REAL_CLOCK],
+    }.items():
+        twice(["run", "-s", CRASH, *flags, "--jobs", "4", "--out", work / name])
+        _replace(RESULTS / CRASH / name, work / name)
 
 
 def main() -> None:
     makers = {
-        make.__name__.replace("_", "-"): make for make in (pins, newest, control, control_forked, crash)
+        make.__name__.replace("_", "-"): make
+        for make in (pins, newest, control, control_forked, crash, crash_controls)
     }
     about = "\n".join(f"{name}: {make.__doc__}" for name, make in makers.items())
     parser = argparse.ArgumentParser(
