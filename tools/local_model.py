@@ -32,6 +32,7 @@ SUITES = ("audit", "did-it-happen")
 TOKENS_A_REPLY = 96
 BUDGET = 10_000
 SECONDS_TO_START = 300
+RECORDING = "examples/refund_stream.recording.toml"
 CACHE = platformdirs.user_cache_path("twice-local-model")
 
 
@@ -78,6 +79,7 @@ def serving(program: str, weights: Path, threads: int) -> Iterator[str]:
         port = free.getsockname()[1]
     settings = {
         "--model": weights,
+        "--alias": MODEL,
         "--host": "127.0.0.1",
         "--port": port,
         "--chat-template-file": Path(__file__).with_suffix(".jinja"),
@@ -109,17 +111,20 @@ def serving(program: str, weights: Path, threads: int) -> Iterator[str]:
             server.terminate()
 
 
-def run_suite(suite: str, url: str, out: Path, more: list[str]) -> int:
-    command = [sys.executable, "-m", "twice", "run", "-f", "plain", "-s", suite, "--out", str(out)]
-    command += ["--model", MODEL, "--base-url", url, "--budget", str(BUDGET), "--jobs", "1", *more]
+def run_twice(words: list[str]) -> int:
     # This server needs no key, and is not behind a proxy.
     environment = os.environ | {"TWICE_API_KEY": "", "OPENAI_API_KEY": "", "no_proxy": "127.0.0.1"}
-    with subprocess.Popen(command, env=environment) as twice:
+    with subprocess.Popen([sys.executable, "-m", "twice", *words], env=environment) as twice:
         try:
-            code = twice.wait()
+            return twice.wait()
         finally:
             twice.terminate()
-    if code != Exit.INCONCLUSIVE:
+
+
+def run_suite(suite: str, url: str, out: Path, more: list[str]) -> int:
+    command = ["run", "-f", "plain", "-s", suite, "--out", str(out)]
+    command += ["--model", MODEL, "--base-url", url, "--budget", str(BUDGET), "--jobs", "1", *more]
+    if (code := run_twice(command)) != Exit.INCONCLUSIVE:
         return code
     # A model that never calls the tool with the fault makes a run invalid. That is a result, not a failure.
     results = read_results(out)
@@ -133,10 +138,14 @@ def main() -> int:
     parser.add_argument("--out", type=Path, default=Path("runs/local-model"), help="gets a folder a suite")
     parser.add_argument("-s", "--suite", action="append", choices=SUITES, help="only this suite")
     parser.add_argument("--threads", type=int, default=1, help="for the model (default: 1)")
+    parser.add_argument("--record", action="store_true", help=f"only make {RECORDING} again")
     asked, more = parser.parse_known_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with serving(find_server(), fetch_weights(), asked.threads) as url:
+            if asked.record:
+                flags = ["--base-url", url, "--out", RECORDING, "--service", "PAYMENTS_URL", "--budget", "3"]
+                return run_twice(["record", *flags, "--", sys.executable, "examples/refund_stream.py"])
             return max(run_suite(suite, url, asked.out / suite, more) for suite in asked.suite or SUITES)
     except TwiceError as error:
         notice(f"error: {error}")

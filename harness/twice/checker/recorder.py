@@ -19,6 +19,7 @@ from twice.engine.server import Answerer
 from twice.engine.session import Group
 from twice.errors import InconclusiveError, TwiceError
 from twice.judge.verdict import judge
+from twice.progress import notice
 from twice.records.model import RunRecord
 from twice.runtime.channel import Message
 from twice.spec.recording import HEAD, VERSION, ModelExchange, Recording, ServiceExchange, recording_text
@@ -124,24 +125,38 @@ def _service_exchanges(agent: Agent, record: RunRecord) -> Iterator[ServiceExcha
             )
 
 
-def record(agent: Agent, base_url: str, out: Path) -> Recording:
+def _write(path: Path, exchanges: list[ModelExchange], services: list[ServiceExchange]) -> Recording:
+    recording = Recording.model_validate({"version": VERSION, "model": exchanges, "service": services})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(recording_text(recording).encode(errors="replace"))
+    return recording
+
+
+def record(agent: Agent, base_url: str, out: Path, budget: int) -> Recording:
     """A run that a check could not start from is kept beside `out`, and an earlier recording stays."""
     with suppress(FileNotFoundError), out.open(encoding="utf-8-sig", errors="replace") as file:
         if (start := file.read(200)).strip() and HEAD[:40] not in start:
             raise TwiceError(f"{out}: is there already, and is not a recording. Give --out another file.")
     config = agent.config.model_copy(update={"real_cap": max(agent.config.real_cap, REAL_SECONDS)})
     agent = replace(agent, config=config)
-    recorder = _Recorder(agent, Endpoint(base_url, "", None, config.request_cap * 4))
-    clean = judge(clean_case(agent), first_clean_run(agent, recorder))
-    problem = None if clean.measured else why_not_clean(agent, clean)
+    recorder, partial = _Recorder(agent, Endpoint(base_url, "", None, budget)), Path(f"{out}.partial")
+    try:
+        clean = judge(clean_case(agent), first_clean_run(agent, recorder))
+    except KeyboardInterrupt:
+        if recorder.exchanges:
+            _write(partial, [*recorder.exchanges.values()][-1], [])
+            notice(f"Stopped. What was recorded is in {partial}")
+        raise
     if not recorder.exchanges:
-        raise InconclusiveError(problem)
-    exchanges, services = [*recorder.exchanges.values()][-1], list(_service_exchanges(agent, clean.record))
-    recording = Recording.model_validate({"version": VERSION, "model": exchanges, "service": services})
-    out.parent.mkdir(parents=True, exist_ok=True)
-    partial = out.with_name(f"{out.name}.partial")
-    partial.write_bytes(recording_text(recording).encode(errors="replace"))
-    if problem:
-        raise InconclusiveError(f"{problem}\nWhat was recorded is in {partial}")
-    os.replace(partial, out)
+        raise InconclusiveError(why_not_clean(agent, clean))
+    # A reply that the client did not wait for is no part of the conversation.
+    replied = {reply.request for reply in clean.record.events("reply")}
+    notes = clean.record.events("note", "recording")
+    lost = [note.detail["number"] for note in notes if note.detail and note.request not in replied]
+    exchanges = [*recorder.exchanges.values()][-1]
+    exchanges = [one for number, one in enumerate(exchanges, 1) if number not in lost] or exchanges
+    recording = _write(partial, exchanges, list(_service_exchanges(agent, clean.record)))
+    if not clean.measured:
+        raise InconclusiveError(f"{why_not_clean(agent, clean)}\nWhat was recorded is in {partial}")
+    partial.replace(out)
     return recording

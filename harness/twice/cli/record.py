@@ -19,6 +19,9 @@ def command(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The recording. Default: `recording` in twice.toml.")
     ] = None,
+    budget: Annotated[
+        int, Option(metavar="N", min=1, help="The most requests to the endpoint, retries included.")
+    ] = 50,
     service: _agent.Services = None,
     host: _agent.Hosts = None,
     deliver: _agent.Deliver = None,
@@ -37,7 +40,7 @@ def command(
     if not agent.recording:
         raise TwiceError("there is no file to record to. Add --out FILE, such as --out recording.toml.")
     make_way(agent.recording, "--out")
-    kept = record(agent, base_url, agent.recording)
+    kept = record(agent, base_url, agent.recording, budget)
     services = f", and {len(kept.services)} to test services" * bool(kept.services)
     notice(
         plain(f"Wrote {agent.recording}: {counted(len(kept.exchanges), 'request')} to the model{services}.")
