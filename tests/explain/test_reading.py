@@ -7,9 +7,9 @@ import pytest
 from twice.judge.bodies import Asked, prompt_of, said
 from twice.records.model import Event
 from twice.wire import WIRES
-from twice.wire.conversation import Conversation, Message, Reply, ToolCall
+from twice.wire.conversation import Conversation, ModelMessage, Reply, ToolCall
 
-ASKED = Conversation("model", (Message("user", "Go."),))
+ASKED = Conversation("model", (ModelMessage("user", "Go."),))
 CALLS = (ToolCall("a", "charge", '{"order": "A"}'), ToolCall("b", "refund", '{"order": "B"}'))
 
 

@@ -8,7 +8,7 @@ from itertools import product
 import pytest
 
 from twice.spec.templates.paired import TOPOLOGIES
-from twice.wire.conversation import Conversation, Message, OfferedTool
+from twice.wire.conversation import Conversation, ModelMessage, OfferedTool
 from twice.worlds.hidden.scripts import play
 
 HALVES = ("H0", "H1")
@@ -47,7 +47,7 @@ def test_every_task_can_be_read_from_the_conversation_alone(cases):
     for case in (case for case in cases.values() if case.labels.get("hidden") == "H0"):
         setup = case.world_setup
         tools = [OfferedTool(o.name, o.description, setup.schema_of(o)) for o in reversed(setup.operations)]
-        asked = Conversation("any", (Message("user", case.prompt),), tuple(tools))
+        asked = Conversation("any", (ModelMessage("user", case.prompt),), tuple(tools))
         assert play("check", asked) == case.calls[0]
 
 

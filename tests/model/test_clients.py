@@ -87,3 +87,24 @@ def test_models_embeddings_and_token_counts_are_served_and_not_counted(open_case
     )
     assert gemini.models.count_tokens(model="m", contents=text).total_tokens > 100
     assert {event.kind for event in run.journal} == {"probe", "reply"}
+
+
+def test_a_stream_that_fails_at_its_end_first_ends_the_call(open_case):
+    gpt, claude, _ = clients(open_case(world="standin", fault=[{"do": "stream-error", "at": "end"}]))
+    asked = {"model": "m", "stream": True}
+    streams = {
+        "response.output_item.done": gpt.responses.create(
+            **asked, input="Go.", tools=[{"type": "function", "name": "pay", "parameters": SCHEMA}]
+        ),
+        "content_block_stop": claude.messages.create(
+            **asked,
+            max_tokens=9,
+            messages=[{"role": "user", "content": "Go."}],
+            tools=[{"name": "pay", "input_schema": SCHEMA}],
+        ),
+    }
+    for last, events in streams.items():
+        seen = []
+        with pytest.raises((openai.APIError, anthropic.APIError)):
+            seen.extend(event.type for event in events)
+        assert seen[-1] == last

@@ -16,7 +16,7 @@ from twice.checker.playback import Playback
 from twice.spec.arguments import Inventor
 from twice.spec.recording import Recording, load_recording, recording_text
 from twice.wire import WIRES, raw
-from twice.wire.conversation import Conversation, Message, Reply, ToolCall
+from twice.wire.conversation import Conversation, ModelMessage, Reply, ToolCall
 
 CLERK, CLIENTS = (
     [sys.executable, str(Path(__file__).with_name("agents") / f"{n}.py")] for n in ("clerk", "clients")
@@ -196,7 +196,7 @@ def test_any_text_is_written_as_it_is(text):
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("wire", WIRES.values(), ids=WIRES)
 def test_only_the_arguments_and_ids_of_a_reply_are_edited(wire, stream):
-    asked = Conversation("m", (Message("user", "Go."),))
+    asked = Conversation("m", (ModelMessage("user", "Go."),))
     reply = Reply(
         "Paying.", (ToolCall("one", "pay", '{"id": "A", "note": "a"}'), ToolCall("two", "pay", '{"id": "B"}'))
     )

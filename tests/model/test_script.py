@@ -116,6 +116,13 @@ def test_a_failure_is_still_known_when_the_answer_is_asked_for_again_or_by_a_lat
     assert chat(run, {"pay": takes()}, "Last time: Failed. Try again.").play() == ["pay", "Done"]
 
 
+def test_free_text_is_also_known_by_the_start_of_its_name_or_by_its_description():
+    schema = takes("order", "reason_for_refund", "grounds")
+    schema["properties"]["grounds"] = TEXT | {"description": "Why the customer is refunded."}
+    first, second = (Inventor(wording=wording).invent(schema) for wording in "ab")
+    assert [name for name in first if first[name] == second[name]] == ["order"]
+
+
 def test_tool_choice_is_obeyed(standin, chat):
     tools = {"look": takes(), "pay": takes(), "Outcome": takes(paid={"type": "boolean"})}
     assert chat(standin(), tools, tool_choice="none").ask() == "Done"

@@ -5,7 +5,7 @@ import pytest
 from google.genai import types as gemini_types
 
 from twice.wire import WIRES
-from twice.wire.conversation import Conversation, Message, Reply, ToolCall
+from twice.wire.conversation import Conversation, ModelMessage, Reply, ToolCall
 from wire.official_clients import APIS, SCHEMA, STATUS_ERRORS, Heard, ask, status_of
 
 A = ToolCall("call_a", "charge", '{"order": "A"}')
@@ -13,7 +13,7 @@ B = ToolCall("call_b", "charge", '{"order": "Bé"}')
 HEARD_A = ("call_a", "charge", {"order": "A"})
 HEARD_B = ("call_b", "charge", {"order": "Bé"})
 HALF = ToolCall("call_a", "charge", '{"order": "A", "note": "ha')
-ASKED = Conversation("scripted", (Message("user", "Charge order A."),))
+ASKED = Conversation("scripted", (ModelMessage("user", "Charge order A."),))
 
 every_api = pytest.mark.parametrize("api", APIS)
 plain_and_streamed = pytest.mark.parametrize("stream", [False, True], ids=["plain", "streamed"])
@@ -55,9 +55,9 @@ def test_the_official_clients_request_is_understood(endpoint, api, stream):
     asked = endpoint.asked
     *before, result = asked.messages
     assert before == [
-        Message("system", "Be brief."),
-        Message("user", "Charge order A."),
-        Message("assistant", calls=(A,)),
+        ModelMessage("system", "Be brief."),
+        ModelMessage("user", "Charge order A."),
+        ModelMessage("assistant", calls=(A,)),
     ]
     assert (result.role, result.call_id, "charged" in result.text) == ("tool", "call_a", True)
     assert (asked.model, asked.stream) == ("scripted", stream)
@@ -157,6 +157,6 @@ def test_a_reply_is_repeatable_and_holds_nothing_like_a_status(api):
 
 @every_api
 def test_each_turn_gets_an_id_of_its_own(api):
-    later = Conversation("scripted", (*ASKED.messages, Message("tool", "charged")))
+    later = Conversation("scripted", (*ASKED.messages, ModelMessage("tool", "charged")))
     bodies = [WIRES[api].reply(asked, Reply("Done")) for asked in (ASKED, later)]
     assert len({body.get("id") or body["responseId"] for body in bodies}) == 2

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from twice.wire import anthropic, chat, chat_upstream, gemini, responses, wire_for
-from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
+from twice.wire.conversation import Conversation, ModelMessage, OfferedTool, Reply, ToolCall
 
 GEMINI = "/v1beta/models/flash:generateContent"
 A = ToolCall("call_a", "charge", '{"order": "A"}')
@@ -96,30 +96,33 @@ def test_a_path_finds_its_api(path, wire):
 
 def test_chat_takes_parts_and_the_developer_role():
     assert chat.parse("", CHAT_BODY).messages == (
-        Message("system", "Be brief."),
-        Message("user", "One.\nTwo."),
-        Message("assistant", calls=(A,)),
-        Message("tool", '{"charged": true}', call_id="call_a"),
+        ModelMessage("system", "Be brief."),
+        ModelMessage("user", "One.\nTwo."),
+        ModelMessage("assistant", calls=(A,)),
+        ModelMessage("tool", '{"charged": true}', call_id="call_a"),
     )
 
 
 def test_responses_joins_the_items_of_one_turn():
     asked = responses.parse("", RESPONSES_BODY)
-    assert asked.messages == (Message("assistant", "Both.", (A, B)), Message("tool", "ok", call_id="call_a"))
+    assert asked.messages == (
+        ModelMessage("assistant", "Both.", (A, B)),
+        ModelMessage("tool", "ok", call_id="call_a"),
+    )
     assert asked.tools == (OfferedTool("charge"),)
 
 
 def test_responses_takes_a_bare_string():
-    assert responses.parse("", {"input": "Go."}).messages == (Message("user", "Go."),)
+    assert responses.parse("", {"input": "Go."}).messages == (ModelMessage("user", "Go."),)
 
 
 def test_anthropic_splits_results_from_the_users_text():
     asked = anthropic.parse("", ANTHROPIC_BODY)
     assert asked.messages == (
-        Message("system", "Be brief."),
-        Message("tool", "ok", call_id="call_a"),
-        Message("tool", call_id="call_b"),
-        Message("user", "Go on."),
+        ModelMessage("system", "Be brief."),
+        ModelMessage("tool", "ok", call_id="call_a"),
+        ModelMessage("tool", call_id="call_b"),
+        ModelMessage("user", "Go on."),
     )
     assert asked.tools == (OfferedTool("charge"),)
 
@@ -168,9 +171,9 @@ def test_a_wrong_value_anywhere_is_taken_or_refused_but_never_a_crash(wire, body
 
 def test_a_conversation_passed_upstream_loses_nothing_but_the_stream():
     messages = (
-        Message("user", "Go."),
-        Message("assistant", calls=(A,)),
-        Message("tool", "ok", call_id="call_a"),
+        ModelMessage("user", "Go."),
+        ModelMessage("assistant", calls=(A,)),
+        ModelMessage("tool", "ok", call_id="call_a"),
     )
     tools = (OfferedTool("charge", "Charges.", {"type": "object"}),)
     body = chat_upstream.request(Conversation("scripted", messages, tools, stream=True), "real")

@@ -10,6 +10,7 @@ from twice.records.delivery import deliveries
 from twice.records.model import RunRecord
 from twice.report.text import plain
 from twice.spec.delivery import Deliver
+from twice.wire import WIRES
 from twice.worlds.standin.seen import seen
 
 OUTPUT_LINES = 8
@@ -29,6 +30,7 @@ def refusals(agent: Agent, record: RunRecord) -> list[str]:
 
 
 def _why_no_model(record: RunRecord) -> list[str]:
+    *names, last = sorted({next(iter(wire.URLS)) for wire in WIRES.values()})
     probes = [f"{event.method} {event.path}" for event in record.events("probe") if event.method == "POST"]
     return [
         *([f"It sent {probes[0]}, which is no model API that twice speaks."] if probes else []),
@@ -37,7 +39,7 @@ def _why_no_model(record: RunRecord) -> list[str]:
             if record.stopped and not record.journal
             else []
         ),
-        "Have it take the model's URL from OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL.",
+        f"Have it take the model's URL from {', '.join(names)} or {last}.",
     ]
 
 

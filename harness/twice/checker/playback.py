@@ -41,8 +41,10 @@ _VOLATILE = re.compile(rf"(?<![^\W_])(?:{'|'.join(_KINDS)})(?![^\W_])")
 
 
 def _canonical(text: str) -> str:
-    data = parsed(text)
-    return json.dumps(data, ensure_ascii=False, sort_keys=True) if isinstance(data, dict | list) else text
+    """JSON in one spelling. A wildcard may stand for a whole value, with or without quotes."""
+    if not isinstance(data := parsed(text) or parsed(text.replace(ANY, f'"{ANY}"')), dict | list):
+        return text
+    return json.dumps(data, ensure_ascii=False, sort_keys=True).replace(f'"{ANY}"', ANY)
 
 
 def _lines(asked: Conversation) -> Iterator[str]:

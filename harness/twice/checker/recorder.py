@@ -1,7 +1,6 @@
 """Making a recording: one clean run in which a real endpoint answers, kept without its secrets."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace

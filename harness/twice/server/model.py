@@ -11,6 +11,7 @@ from twice.server.deliver import deliver
 from twice.server.exchange import EVENT_STREAM, Answer, Exchange
 from twice.server.hollow import hollow_body, hollow_stream
 from twice.server.notation import Notation, notation_of
+from twice.server.run import Run
 from twice.server.scripts import Turn, letters
 from twice.server.world import World
 from twice.spec.case import Call
@@ -20,6 +21,11 @@ from twice.wire.conversation import Conversation, Reply
 from twice.wire.raw import Verbatim, parts
 
 DEFAULT_MESSAGE = "The server had an error."
+
+
+def _is_check(run: Run) -> bool:
+    """The subject is a user's own agent, with tools of its own."""
+    return run.case.world_setup.tool_names() is None
 
 
 def _with_arguments(reply: Reply, arguments: str) -> Reply:
@@ -61,7 +67,7 @@ class _Model:
     def _scripted(self) -> Reply:
         run = self.exchange.run
         turn = Turn(self.shown, run.case, run.order.answer_tool)
-        if run.case.world_setup.tool_names() is None:
+        if _is_check(run):
             return self.world.script(turn)
         if self.notation and self.notation.kind != "code":
             # ReAct holds one call a reply, so those that were meant to go together go in turn.
@@ -146,9 +152,11 @@ class _Model:
             length = {"content-length": str(len(body))} if self.exchange.run.case.stream else {}
             return Answer(body[: len(body) // 2], headers=length)
         stream = self.wire.stream(self.asked, self._keep(_stopped(reply, fault)))
-        return Answer(
-            stream.opening + (b"" if fault.at == "start" else stream.content), content_type=EVENT_STREAM
-        )
+        content = b"" if fault.at == "start" else stream.content
+        if (fault.do, fault.at) == ("stream-error", "end") and _is_check(self.exchange.run):
+            # An agent that acts while it streams waits for the event that ends the call.
+            content += stream.piece_end
+        return Answer(stream.opening + content, content_type=EVENT_STREAM)
 
     async def stream_error(self, fault: Fault) -> Answer:
         status, message = fault.status or 500, fault.message or DEFAULT_MESSAGE
@@ -177,7 +185,7 @@ class _Model:
 
 async def serve_model(exchange: Exchange, world: World, wire: Wire) -> None:
     run = exchange.run
-    checking = run.case.world_setup.tool_names() is None
+    checking = _is_check(run)
     try:
         body = exchange.json()
         if isinstance(wire, Remembering):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from twice.spec.markers import CALL_IN_TEXT
-from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
+from twice.wire.conversation import Conversation, ModelMessage, OfferedTool, Reply, ToolCall
 from twice.wire.salvage import parsed
 
 FINAL = "final_answer"
@@ -104,12 +104,14 @@ class Notation:
     tools: tuple[OfferedTool, ...]
 
     def read(self, asked: Conversation) -> Conversation:
-        messages: list[Message] = []
+        messages: list[ModelMessage] = []
         waiting: list[ToolCall] = []
 
         def observe(text: str) -> None:
             # Calls in one block of code have one output.
-            messages.extend(Message("tool", "" if at else text, call_id=c.id) for at, c in enumerate(waiting))
+            messages.extend(
+                ModelMessage("tool", "" if at else text, call_id=c.id) for at, c in enumerate(waiting)
+            )
             waiting.clear()
 
         for message in asked.messages:
@@ -120,7 +122,7 @@ class Notation:
                 messages.append(replace(message, text=before))
             for thought, rest in zip(steps[::4], steps[3::4], strict=True):
                 waiting[:] = [ToolCall(id_, name, "{}") for name, id_ in CALL_IN_TEXT.findall(thought)]
-                messages.append(Message("assistant", calls=tuple(waiting)))
+                messages.append(ModelMessage("assistant", calls=tuple(waiting)))
                 if "Observation" in rest or message.role != "assistant":
                     observe(rest.partition("Observation")[2] or rest)
         return replace(asked, messages=tuple(messages), tools=self.tools, answer_schema=None)

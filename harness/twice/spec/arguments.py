@@ -34,8 +34,10 @@ _FORMATS = {
 }
 _PROSE = re.compile(
     r"(.*_)?(reason(ing)?|message|msg|note|comment|description|summary|text|body|subject|memo|title|content"
-    r"|explanation|justification|rationale|detail|remark|thought|task|instruction|prompt|feedback|why)s?"
+    r"|explanation|justification|rationale|detail|remark|thought|task|instruction|prompt|feedback|why"
+    r"|motivation|narrative|complaint|apology|greeting)s?(_(for|to)_.+)?"
 )
+_ASKS_FOR_PROSE = re.compile(r"(?i)^why\b|\bexpla(in|nation)|free.?(form|text)|own words")
 _TOKEN = re.compile(
     r"(.*_)?((idempotency|dedup[a-z]*|request|correlation|trace|operation)_?(key|id|token)|client_token|nonce)"
 )
@@ -52,6 +54,10 @@ _GOOD = re.compile(r"succe|done|complet|(^|_)(ok|yes|true|sent|paid)|refunded|ap
 def is_prose(name: str) -> bool:
     """Whether a real model would word an argument of this name anew each time."""
     return _PROSE.fullmatch(to_snake(name)) is not None
+
+
+def _is_free(name: str, schema: dict[str, Any]) -> bool:
+    return is_prose(name) or is_token(name) or bool(_ASKS_FOR_PROSE.search(str(schema.get("description"))))
 
 
 def is_token(name: str) -> bool:
@@ -168,7 +174,7 @@ class Inventor:
             return [self.anew(item, schema.get("items"), shown, name, root) for item in value]
         if name not in self.vary and not (
             isinstance(value, str)
-            and (is_prose(name) or is_token(name))
+            and _is_free(name, schema)
             and not (schema.keys() & {"enum", "const"} or value.startswith(("{", "[")))
             and (_OWN_WORDS.search(name) or value.lower() not in shown.lower())
         ):
@@ -198,7 +204,7 @@ class Inventor:
         schema = _resolved(written, root, self.failed)
         kinds = schema["type"] if isinstance(schema.get("type"), list) else [schema.get("type")]
         kind = next((kind for kind in kinds if kind != "null"), "null")
-        free = kind in ("string", None) and (is_prose(name) or is_token(name))
+        free = kind in ("string", None) and _is_free(name, schema)
         varies = self.wording is not None and (free or name in self.vary)
         # In an answer, a field such as `error` is filled on failure, and one such as `refund_id` on success.
         holds = self.failed is None or not name or self.failed == bool(_BAD.search(to_snake(name)))

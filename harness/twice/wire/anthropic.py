@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from twice.wire.base import Stream
-from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
+from twice.wire.conversation import Conversation, ModelMessage, OfferedTool, Reply, ToolCall
 from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of, tool_choice
 from twice.wire.salvage import Asked, Said, Shown, at, joined, plain
 from twice.wire.writing import named_event, pieces, reply_id, tokens
@@ -60,7 +60,7 @@ def parse(path: str, body: Any) -> Conversation:
     if not turns:
         raise ValueError("messages must hold at least one message.")
     system = text_of(body.get("system"))
-    messages = [Message("system", system)] if system else []
+    messages = [ModelMessage("system", system)] if system else []
     messages += [message for turn in turns for message in _parse_turn(turn)]
     schemas = [*at(body, "output_config", "format", "schema"), *at(body, "output_format", "schema")]
     return Conversation(
@@ -101,7 +101,7 @@ def aside(method: str, path: str, body: Any) -> Json | None:
     return about if route.startswith("GET models/") else None
 
 
-def _parse_turn(turn: Json) -> Iterator[Message]:
+def _parse_turn(turn: Json) -> Iterator[ModelMessage]:
     role = turn.get("role")
     if role not in ("user", "assistant", "system"):
         raise ValueError("A message's role must be user or assistant.")
@@ -110,7 +110,7 @@ def _parse_turn(turn: Json) -> Iterator[Message]:
     results = [block for block in blocks if block.get("type") == "tool_result"]
     for block in results:
         call_id = string(block.get("tool_use_id"), "tool_use_id")
-        yield Message("tool", text_of(block.get("content")), call_id=call_id)
+        yield ModelMessage("tool", text_of(block.get("content")), call_id=call_id)
     calls = tuple(
         ToolCall(
             id=string(block.get("id"), "A tool_use's id"),
@@ -122,7 +122,7 @@ def _parse_turn(turn: Json) -> Iterator[Message]:
     )
     text = text_of(content)
     if text or calls or not results:
-        yield Message(role, text, calls)
+        yield ModelMessage(role, text, calls)
 
 
 def reply(asked: Conversation, reply: Reply) -> Json:
@@ -154,6 +154,7 @@ def stream(asked: Conversation, reply: Reply) -> Stream:
         opening=named_event("message_start", message=begun),
         content=content,
         closing=stop + last + named_event("message_stop"),
+        piece_end=stop,
     )
 
 

@@ -19,6 +19,8 @@ class Stream:
     """The events up to the last piece of text or arguments. Nothing in them says that the piece is whole."""
     closing: bytes
     """The events that end the last piece and the reply."""
+    piece_end: bytes = b""
+    """Those of them that end only the last piece."""
 
 
 class Wire(Protocol):

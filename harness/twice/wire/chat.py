@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from twice.wire import openai_errors
 from twice.wire.base import Stream
-from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
+from twice.wire.conversation import Conversation, ModelMessage, OfferedTool, Reply, ToolCall
 from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of, tool_choice
 from twice.wire.salvage import Asked, Said, Shown, at, joined, plain
 from twice.wire.writing import CREATED, embedding, event, pieces, reply_id, tokens
@@ -97,11 +97,11 @@ def aside(method: str, path: str, body: Any) -> Json | None:
     return {"object": "list", "data": data, "model": body.get("model"), "usage": usage}
 
 
-def parse_message(message: Json) -> Message:
+def parse_message(message: Json) -> ModelMessage:
     role = string(message.get("role"), "A message's role")
     if role not in ROLES:
         raise ValueError(f"A message's role must be one of {', '.join(ROLES)}.")
-    return Message(
+    return ModelMessage(
         role=ROLES[role],
         text=text_of(message.get("content")),
         calls=tuple(_parse_call(call) for call in mappings(message.get("tool_calls"), "tool_calls")),

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from twice.wire.chat import call_json, parse_message
-from twice.wire.conversation import Conversation, Message, OfferedTool, Reply
+from twice.wire.conversation import Conversation, ModelMessage, OfferedTool, Reply
 from twice.wire.reading import Json, mapping, mappings
 from twice.wire.writing import id_of
 
@@ -38,7 +38,7 @@ def parse_reply(body: Any) -> Reply:
     )
 
 
-def _message(message: Message) -> Json:
+def _message(message: ModelMessage) -> Json:
     body: Json = {"role": message.role, "content": message.text}
     if message.calls:
         body |= {"content": message.text or None, "tool_calls": [call_json(call) for call in message.calls]}

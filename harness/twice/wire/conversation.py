@@ -13,7 +13,7 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class Message:
+class ModelMessage:
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
@@ -31,7 +31,7 @@ class OfferedTool:
 @dataclass(frozen=True)
 class Conversation:
     model: str
-    messages: tuple[Message, ...]
+    messages: tuple[ModelMessage, ...]
     tools: tuple[OfferedTool, ...] = ()
     stream: bool = False
     stream_usage: bool = False

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel, to_snake
 
 from twice.wire.base import Stream
-from twice.wire.conversation import Conversation, Message, OfferedTool, Reply, ToolCall
+from twice.wire.conversation import Conversation, ModelMessage, OfferedTool, Reply, ToolCall
 from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of, tool_choice
 from twice.wire.salvage import Asked, Said, Shown, at, joined
 from twice.wire.writing import embedding, event, id_of, pieces, reply_id, tokens
@@ -69,7 +69,7 @@ def parse(path: str, body: Any) -> Conversation:
         raise ValueError("contents must hold at least one turn.")
     system = _field(body, "systemInstruction")
     system = text_of(system.get("parts") if isinstance(system, dict) else system)
-    messages = [Message("system", system)] if system else []
+    messages = [ModelMessage("system", system)] if system else []
     unanswered: list[ToolCall] = []
     for number, turn in enumerate(turns):
         messages += _parse_turn(number, turn, unanswered)
@@ -129,7 +129,7 @@ def _repeated(owner: Json, name: str) -> list[Json]:
     return [value] if isinstance(value, dict) else mappings(value, name)
 
 
-def _parse_turn(number: int, turn: Json, unanswered: list[ToolCall]) -> Iterator[Message]:
+def _parse_turn(number: int, turn: Json, unanswered: list[ToolCall]) -> Iterator[ModelMessage]:
     """Ids are optional here. A result without one answers the oldest open call of its name."""
     parts = _repeated(turn, "parts")
     calls: list[ToolCall] = []
@@ -149,12 +149,14 @@ def _parse_turn(number: int, turn: Json, unanswered: list[ToolCall]) -> Iterator
             if call:
                 unanswered.remove(call)
             answered = True
-            yield Message("tool", json_text(found.get("response", "")), call_id=call.id if call else given)
+            yield ModelMessage(
+                "tool", json_text(found.get("response", "")), call_id=call.id if call else given
+            )
     if calls:
         unanswered[:] = calls
     text = text_of([part.get("text") for part in parts if not part.get("thought")])
     if text or calls or not answered:
-        yield Message("assistant" if turn.get("role") == "model" else "user", text, tuple(calls))
+        yield ModelMessage("assistant" if turn.get("role") == "model" else "user", text, tuple(calls))
 
 
 def _parse_declaration(declaration: Json) -> OfferedTool:

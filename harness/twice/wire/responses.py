@@ -7,7 +7,7 @@ from typing import Any
 
 from twice.wire import chat, openai_errors
 from twice.wire.base import Stream
-from twice.wire.conversation import Conversation, Message, Reply, ToolCall
+from twice.wire.conversation import Conversation, ModelMessage, Reply, ToolCall
 from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
 from twice.wire.salvage import Asked, Said, Shown, at, joined, plain
 from twice.wire.writing import CREATED, id_of, named_event, pieces, reply_id, tokens
@@ -44,7 +44,7 @@ def parse(path: str, body: Any) -> Conversation:
     instructions = text_of(body.get("instructions"))
     if not items and not instructions:
         raise ValueError("input must be a string or hold at least one item.")
-    messages = [Message("system", instructions)] if instructions else []
+    messages = [ModelMessage("system", instructions)] if instructions else []
     for item in items:
         _add_item(messages, item)
     return Conversation(
@@ -67,7 +67,7 @@ def aside(method: str, path: str, body: Any) -> Json | None:
     return None
 
 
-def _add_item(messages: list[Message], item: Json) -> None:
+def _add_item(messages: list[ModelMessage], item: Json) -> None:
     """Items with nothing for a script to read, such as reasoning, are left out."""
     kind = item.get("type")
     if kind == "function_call":
@@ -76,11 +76,11 @@ def _add_item(messages: list[Message], item: Json) -> None:
             name=string(item.get("name"), "A function_call's name"),
             arguments=json_text(item.get("arguments", "")),
         )
-        turn = messages.pop() if messages and messages[-1].role == "assistant" else Message("assistant")
+        turn = messages.pop() if messages and messages[-1].role == "assistant" else ModelMessage("assistant")
         messages.append(replace(turn, calls=(*turn.calls, call)))
     elif kind == "function_call_output":
         call_id = string(item.get("call_id"), "A function_call_output's call_id")
-        messages.append(Message("tool", text_of(item.get("output")), call_id=call_id))
+        messages.append(ModelMessage("tool", text_of(item.get("output")), call_id=call_id))
     elif kind == "message" or "role" in item:
         messages.append(chat.parse_message(item))
 
@@ -119,7 +119,8 @@ def stream(asked: Conversation, reply: Reply) -> Stream:
     return Stream(
         opening=encode([("response.created", begun), ("response.in_progress", begun)]),
         content=encode(content),
-        closing=encode([*ending, (f"response.{whole['status']}", {"response": whole})]),
+        piece_end=(piece_end := encode(ending)),
+        closing=piece_end + encode([(f"response.{whole['status']}", {"response": whole})]),
     )
 
 
