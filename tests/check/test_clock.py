@@ -1,7 +1,10 @@
 """The run's clock, when a command is more than one Python process."""
 
 import os
+import socket
 import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -167,3 +170,26 @@ def test_a_python_server_does_not_outrun_the_curl_that_times_it(check, tmp_path)
     first, second = slow.record.events("commit")
     assert slow.verdict == "duplicate"
     assert second.t - first.t < 10, "curl gave up first, and not the server after its own 30 s"
+
+
+@pytest.mark.parametrize(("said", "verdict"), [(b"Z\0\0\0\5I", "gave-up"), (b"more", "not-applicable")])
+def test_only_an_idle_postgres_connection_lets_time_be_skipped(check, tmp_path, said, verdict):
+    def greet():
+        with suppress(OSError):
+            while True:
+                kept.append(server.accept()[0])
+                kept[-1].sendall(said)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        kept = []
+        threading.Thread(target=greet, daemon=True).start()
+        pool = f"""
+import socket, threading
+line = socket.create_connection({server.getsockname()})
+line.recv(99)
+threading.Thread(target=line.recv, args=[99], daemon=True).start()
+"""
+        write(tmp_path / "pool.py", pool + AGENT.read_text())
+        done = check(sys.executable, "pool.py", cases=["silence.model.1"], config="real_cap = 5")
+    assert done.verdicts["silence.model.1"] == verdict
+    assert ("too long for the real clock" in " ".join(done.stdout.split())) == (verdict != "gave-up")

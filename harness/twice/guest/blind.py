@@ -50,6 +50,9 @@ def _descriptor_reason(fd: int, events: int) -> str | None:
         if other_end:
             coming = other_end[0] > link.received or other_end[1]
             return IN_FLIGHT if coming and events & select.POLLIN else None
+        # An event loop watches the idle connections of a pool all the time.
+        if link.answered_at == link.sent:
+            return None
     with suppress(OSError):
         if _is_private(fd):
             return None

@@ -52,6 +52,8 @@ class _Borrower:
         self._asked = False
         # At the cap the server has the command killed, so the timekeeper has nothing to do there.
         self._keeper = timekeeper.Timekeeper(lambda: None, self._fail, self._has_siblings)
+        # A process that is stopped cannot tell at its exit.
+        self._keeper.on_real_wait = lambda: _tell(run, waits=dict(self._keeper.real_waits))
         CLOCK.on_timeout = hook_waking.Waking(
             lambda: self._asked and self._keeper.elapsed > run["cap_s"] / 2, partial(_tell, run)
         )

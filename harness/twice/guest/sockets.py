@@ -11,6 +11,8 @@ from .clock import CLOCK, poll
 
 Ports = tuple[int, int]
 """Our port, then the peer's."""
+_READY_FOR_QUERY = tuple(b"Z\0\0\0\5" + state for state in (b"I", b"T", b"E"))
+"""The last words of Postgres, until it is asked again."""
 
 
 class Link:
@@ -23,6 +25,8 @@ class Link:
         """The bytes sent when the server was last told."""
         self.at_server: tuple[int, bool] | None = None
         """If the peer is the fault server: the bytes that it has written, and whether it has closed."""
+        self.answered_at: int | None = None
+        """If the peer is Postgres: the bytes that had been sent when it last finished an answer."""
         self.socket = weakref.ref(sock)
 
     @property
@@ -78,6 +82,8 @@ def _reading(real: Callable[..., Any], flags_at: int, size: Callable[[Any], int]
         result = real(self, *args, **kwargs)
         if not flags & socket.MSG_PEEK and (link := LEDGER.of(self)):
             link.received += size(result)
+            whole = isinstance(result, bytes) and result.endswith(_READY_FOR_QUERY)
+            link.answered_at = link.sent if whole else None
         return result
 
     return read

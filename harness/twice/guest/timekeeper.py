@@ -73,6 +73,8 @@ class Timekeeper:
         has_siblings: Callable[[], bool] = lambda: False,
     ) -> None:
         self.real_waits: dict[str, float] = {}
+        self.on_real_wait: Callable[[], None] = lambda: None
+        """Called as a reason in `real_waits` passes each whole second."""
         self._on_cap, self._on_failure, self._has_siblings = on_cap, on_failure, has_siblings
         self._control: Control | None = None
         self._turn = _thread.allocate_lock()
@@ -207,15 +209,20 @@ class Timekeeper:
         if self._control:
             self._account(blind, began)
 
+    def _waited(self, reason: str, seconds: float) -> None:
+        before = self.real_waits.get(reason, 0)
+        self.real_waits[reason] = before + seconds
+        if int(before + seconds) > before:
+            self.on_real_wait()
+
     def _account(self, blind: str | None, began: float) -> None:
         now, used = real_monotonic(), time.process_time() - time.thread_time()
         since, used_then = self._stall
         if blind and blind != IN_FLIGHT:
-            self.real_waits[blind] = self.real_waits.get(blind, 0) + now - began
+            self._waited(blind, now - began)
         if blind or used - used_then > STALL / 100 or since < began - 4 * STALL:
             self._stall = (now, used)
         elif now - since >= STALL:
             if not busy_threads(but=[_thread.get_native_id()]):
-                place = where_blocked()
-                self.real_waits[place] = self.real_waits.get(place, 0) + now - since
+                self._waited(where_blocked(), now - since)
             self._stall = (now, used)
