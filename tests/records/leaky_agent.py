@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 from urllib.request import Request, urlopen
@@ -19,7 +20,7 @@ PROPERTIES = {
     "password": {"type": "string", "default": planted["fields"]["password"]},
 }
 SCHEMA = {"type": "object", "properties": PROPERTIES, "required": list(PROPERTIES)}
-messages = [{"role": "user", "content": text} for text in texts]
+messages = []
 
 
 def send(url, body):
@@ -48,10 +49,26 @@ def write(path, body):
             raise RuntimeError(texts) from error
 
 
-call = ask()["tool_calls"][0]
-args, form = json.loads(call["function"]["arguments"]), urlencode(planted["fields"])
-assert isinstance(args["otp"], int)
-write(f"/hooks/{os.environ['DB_PASS']}", form)
-result = write(f"/refunds?{form}", json.dumps(planted["fields"] | args | {"notes": texts}))
-messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
-print(ask()["content"])
+def job():
+    messages[:] = [{"role": "user", "content": text} for text in texts]
+    call = ask()["tool_calls"][0]
+    args, form = json.loads(call["function"]["arguments"]), urlencode(planted["fields"])
+    assert isinstance(args["otp"], int)
+    write(f"/hooks/{os.environ['DB_PASS']}", form)
+    result = write(f"/refunds?{form}", json.dumps(planted["fields"] | args | {"notes": texts}))
+    messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+    print(ask()["content"])
+
+
+class Hook(BaseHTTPRequestHandler):
+    def do_POST(self):
+        print(self.headers, self.rfile.read(int(self.headers["content-length"])).decode())
+        job()
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(planted["fields"]).encode())
+
+
+if "HOOK_PORT" in os.environ:
+    ThreadingHTTPServer(("127.0.0.1", int(os.environ["HOOK_PORT"])), Hook).serve_forever()
+job()

@@ -5,7 +5,9 @@ import os
 import random
 import string
 import sys
+import threading
 import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -194,6 +196,48 @@ def test_nor_does_a_first_twice_toml_or_a_check_in_an_environment_of_its_own(tmp
     plot.printed["twice.toml"] = (tmp_path / "twice.toml").read_text()
     results = check(plot.command, cases=["tool-503"], cwd=tmp_path, env=plot.env, out=plot.out)
     assert [run.verdict for run in results.runs] == ["correct", "correct", "gave-up"]
+    assert plot.leaks() == []
+
+
+def test_nor_does_a_recording_or_the_check_of_a_web_service(tmp_path):
+    plot = Plot(tmp_path, seed=3)
+    secret = plot.secret
+    plot.env["OPENAI_API_KEY"] = secret()
+    call = {"name": "refund", "arguments": json.dumps({"order": "A", "otp": 1, "password": secret()})}
+    replies = [
+        {"tool_calls": [{"id": "c1", "type": "function", "function": call}]},
+        {"content": f"Done, with api_key={secret()} and {plot.env['OPENAI_API_KEY']}"},
+    ]
+
+    class Model(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            choice = {"message": {"role": "assistant", **replies.pop(0)}, "finish_reason": "stop"}
+            self.send_response(200)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"model": "m", "choices": [choice]}).encode())
+
+    write(
+        tmp_path / "twice.toml",
+        f"""
+        recording = "written/recording.toml"
+        service = [{{ variable = "SHOP" }}]
+        [deliver]
+        route = "POST /hook?token={secret()}"
+        port_variable = "HOOK_PORT"
+        body = {{ id = "e1", client_secret = "{secret()}" }}
+        headers = {{ X-Hook-Token = "{secret()}" }}
+        sign = "echo X-Hub-Signature-256: {secret()}"
+        """,
+    )
+    with HTTPServer(("127.0.0.1", 0), Model) as model:
+        threading.Thread(target=model.serve_forever, daemon=True).start()
+        plot.twice("record", "--base-url", f"http://127.0.0.1:{model.server_port}/v1", "--", *plot.command)
+        model.shutdown()
+    assert not replies
+    flags = ["-c", "redeliver", "--out", plot.out / "results", "--junit", plot.out / "junit.xml"]
+    assert "FAIL duplicate" in plot.twice("check", *flags, "--", *plot.command, expect=1)
     assert plot.leaks() == []
 
 

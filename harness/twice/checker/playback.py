@@ -17,9 +17,12 @@ from twice.engine.server import Answerer
 from twice.engine.session import Group
 from twice.errors import TwiceError
 from twice.records.model import RunRecord
+from twice.records.redact import MASK
 from twice.report.text import plain, shell_words
 from twice.runtime.channel import Message
+from twice.spec.arguments import invent
 from twice.spec.recording import ModelExchange, ServiceExchange, load_recording
+from twice.spec.schema import misfit
 from twice.spec.strict import suggest
 from twice.wire import WIRES, raw
 from twice.wire.base import Remembering
@@ -65,6 +68,17 @@ def _service_lines(method: str, path: str, body: str) -> list[str]:
 
 def _masked(lines: Iterable[str]) -> list[tuple[str, str]]:
     return [(_VOLATILE.sub("\0", line), line) for line in lines]
+
+
+def _fitting(arguments: str, tool: str, asked: Conversation) -> str:
+    """A secret was recorded as a mask. If the tool would refuse that, a value is made up in its place."""
+    if not MASK.search(arguments) or not isinstance(args := parsed(arguments), dict):
+        return arguments
+    schema = next((one.schema for one in asked.tools if one.name == tool), None)
+    if not schema or not misfit(schema, args):
+        return arguments
+    made_up = invent(schema)
+    return json.dumps({k: made_up.get(k, v) if MASK.search(str(v)) else v for k, v in args.items()})
 
 
 @dataclass(frozen=True)
@@ -196,7 +210,7 @@ class Playback:
             "exchange": exchange.model_dump(exclude={"request"}),
             "streamed": self._asked[match.number - 1].stream,
             "text": match.rename(reply.text),
-            "arguments": [match.rename(call.arguments) for call in reply.calls],
+            "arguments": [_fitting(match.rename(call.arguments), call.name, asked) for call in reply.calls],
             "anew": anew or plays[match.number] > 1,
             "old": "\n".join(match.old),
             "new": "\n".join(match.new),
