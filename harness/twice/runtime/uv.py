@@ -14,6 +14,7 @@ from platformdirs import site_config_path, user_config_path
 from uv import find_uv_bin
 
 from twice.errors import TwiceError
+from twice.runtime import reaper
 
 PYTHON = "3.11"
 """The version that locks are resolved for, and that subjects run on."""
@@ -110,7 +111,7 @@ def uv(*args: str | Path, cwd: Path, failure: str, stdin: str = "") -> str:
         [find_uv_bin(), *args],
         input=stdin,
         cwd=cwd,
-        env=environment(cwd),
+        env=environment(cwd) | reaper.mark(),
         capture_output=True,
         encoding="utf-8",
         errors="replace",
