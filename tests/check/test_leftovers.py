@@ -65,6 +65,13 @@ from twice.runtime.scratch import *
         assert program.wait(30) == 0
 
 
+@pytest.mark.parametrize("target", ["a-file/report.xml", ".", "/proc/report.xml"])
+def test_a_report_that_cannot_be_written_is_refused_before_any_run(check, tmp_path, target):
+    (tmp_path / "a-file").touch()
+    assert "Give --junit" in check("touch", "ran", flags=["--junit", target], expect=2).stderr
+    assert not (tmp_path / "ran").exists()
+
+
 def test_a_full_temporary_folder_is_one_plain_error(agent, tmp_path, monkeypatch):
     def full(source, target, **_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(target))

@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from commands import twice, write
-from twice import check, read
+from twice import TwiceError, check, read
 from twice.records.read import read_results
 from twice.records.redact import Redactor
 from twice.worlds.standin.reading import read as read_result
@@ -239,6 +239,12 @@ def test_nor_does_a_recording_or_the_check_of_a_web_service(tmp_path):
     flags = ["-c", "redeliver", "--out", plot.out / "results", "--junit", plot.out / "junit.xml"]
     assert "FAIL duplicate" in plot.twice("check", *flags, "--", *plot.command, expect=1)
     assert plot.leaks() == []
+
+
+def test_a_secret_that_a_command_of_twice_toml_names_goes_from_what_it_prints(tmp_path):
+    reset = 'set -- --password z9horse; echo "$2 is wrong" >&2; exit 1'
+    with pytest.raises(TwiceError, match=r"\(\[redacted-\w+\] is wrong\)"):
+        check(["true"], services=["SHOP"], config={"reset": reset}, cwd=tmp_path)
 
 
 def test_the_model_reads_a_result_that_holds_a_secret_as_it_would_without():

@@ -14,7 +14,7 @@ from twice.errors import TwiceError
 from twice.judge.baseline import Baseline
 from twice.progress import notice
 from twice.records.manifest import Known, SubjectEntry
-from twice.records.redact import Redactor
+from twice.records.redact import Redactor, strings_in
 from twice.spec.config import FILE, CheckCase, Config, Explore, Service, load_config
 from twice.spec.delivery import EVENT_ID, MOST_EVENT_BYTES, Deliver
 from twice.spec.files import validate
@@ -66,7 +66,10 @@ class Agent:
 
     @cached_property
     def redactor(self) -> Redactor:
-        return Redactor(self.secrets.found.values(), {**os.environ, **self.env}, self.command)
+        others = self.config.model_dump(mode="json", include={"reset", "state", "deliver", "databases"})
+        words = [*self.command, *strings_in(others)]
+        words += [word for one in self.config.services for word in (one.url or "", *one.command)]
+        return Redactor(self.secrets.found.values(), {**os.environ, **self.env}, words)
 
     @property
     def passed(self) -> dict[str, str | None]:

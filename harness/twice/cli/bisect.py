@@ -24,20 +24,19 @@ def command(
     runtime: options.RuntimeName = "auto",
 ) -> None:
     """Find the release, since a subject's pins, that changed its result in one case."""
-    import tempfile
-
     from twice.api import run
     from twice.bisection import Bisection
     from twice.records.read import Results
     from twice.report.text import plain
     from twice.runtime.base import Drift
+    from twice.runtime.scratch import temporary_folder
     from twice.spec.catalog import find_cases, find_suites
 
     if len(cases := find_cases(find_suites(suite or []), [case])) > 1:
         raise TwiceError(f"'{case}' names {len(cases)} cases. Give one case's id, and its suite with -s.")
 
     def run_cell(drift: Drift) -> Results:
-        with tempfile.TemporaryDirectory(prefix="twice-") as out:
+        with temporary_folder() as out:
             return run(
                 [framework],
                 suite or [],
