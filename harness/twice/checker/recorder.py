@@ -12,14 +12,14 @@ from twice.checker.agent import Agent
 from twice.checker.cases import clean_case
 from twice.checker.environment import DUMMY
 from twice.checker.passing import OF_ONE_HOP
-from twice.checker.search import first_clean_run
+from twice.checker.runner import settings_of, with_runner
 from twice.engine.relay import Endpoint, NoReplyError, api_key
 from twice.engine.server import Answerer
 from twice.engine.session import Group
 from twice.errors import InconclusiveError, TwiceError
 from twice.judge.verdict import judge
 from twice.progress import notice
-from twice.records.model import RunRecord
+from twice.records.model import RECORDED, RunRecord
 from twice.runtime.channel import Message
 from twice.spec.recording import HEAD, VERSION, ModelExchange, Recording, ServiceExchange, recording_text
 from twice.wire import WIRES, raw
@@ -139,8 +139,11 @@ def record(agent: Agent, base_url: str, out: Path, budget: int) -> Recording:
     config = agent.config.model_copy(update={"real_cap": max(agent.config.real_cap, REAL_SECONDS)})
     agent = replace(agent, config=config)
     recorder, partial = _Recorder(agent, Endpoint(base_url, "", None, budget)), Path(f"{out}.partial")
+    case, settings = clean_case(agent), settings_of(agent, model=RECORDED)
     try:
-        clean = judge(clean_case(agent), first_clean_run(agent, recorder))
+        clean = judge(
+            case, with_runner(agent, lambda one: one.run_cold(one.planned(case)), 1, recorder, settings)
+        )
     except KeyboardInterrupt:
         if recorder.exchanges:
             _write(partial, [*recorder.exchanges.values()][-1], [])

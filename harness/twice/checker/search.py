@@ -5,44 +5,34 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
-from twice.checker import cases, folder, waking, warm
+from twice.checker import cases, folder
 from twice.checker.advice import why_not_clean
-from twice.checker.agent import SUBJECT, Agent
+from twice.checker.agent import Agent
 from twice.checker.budgets import skipped_as
 from twice.checker.cases import Baseline, Fitted
 from twice.checker.coverage import Coverage, why_not_repeatable
-from twice.checker.guard import write_hooks
-from twice.checker.launcher import CommandLauncher, CommandStage
 from twice.checker.moves import MOVES, Site, Step, outwaited, sites, steps
 from twice.checker.playback import Playback
-from twice.checker.service import ServiceStage
+from twice.checker.runner import Runner, settings_of, with_runner
 from twice.engine.bench import new_folder
-from twice.engine.loop import drive
 from twice.engine.plan import Planned
-from twice.engine.session import Relay, Session
 from twice.errors import TwiceError
 from twice.explain.findings import findings
 from twice.explain.locate import fails
 from twice.judge.verdict import VIOLATIONS, Judged, judge
 from twice.progress import counting, notice
-from twice.records.manifest import Manifest, Search, Settings
+from twice.records.manifest import Manifest, Search
 from twice.records.model import RECORDED, RunRecord
 from twice.records.read import read_results
 from twice.records.store import Store
-from twice.runtime.base import Runtime
-from twice.runtime.local import LocalRuntime
-from twice.runtime.scratch import temporary_folder
 from twice.spec.strict import suggest
 
 MAX_RUNS, MOST_RUNS = 2_000, 100_000
 FEW_CASES = 3
 """So few cost no more cold than a warm start does."""
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -56,42 +46,29 @@ class Scope:
     fresh: bool = False
     seed: int = 0
 
+    @property
+    def why_cold(self) -> str | None:
+        named = set(self.named) - {cases.CLEAN}
+        few = bool(self.named) and len(named) <= FEW_CASES and not named & MOVES.keys()
+        if self.fresh:
+            return "as --fresh asks"
+        return "since the cases are few" if few or self.max_runs - 2 <= FEW_CASES else None
+
 
 class _Search:
-    def __init__(
-        self, agent: Agent, scope: Scope, session: Session, cold: CommandLauncher, model: str | None
-    ) -> None:
-        self._agent, self._scope, self._session, self._cold = agent, scope, session, cold
-        self._launcher = cold
-        self._survey: warm.Survey | None = None
-        self._zygotes: warm.Zygotes | None = None
-        self._settings = Settings(
-            runtime="docker" if agent.config.image else "local",
-            fresh=scope.fresh,
-            seed=scope.seed,
-            model=model,
-        )
-        self._playback = session.relay if isinstance(session.relay, Playback) else None
+    def __init__(self, agent: Agent, scope: Scope, runner: Runner, playback: Playback | None) -> None:
+        self._agent, self._scope, self._runner, self._playback = agent, scope, runner, playback
         self._coverage = Coverage(agent)
         self._cases = {cases.CLEAN: Fitted(cases.clean_case(agent))}
-        self._earlier: dict[str, RunRecord] = {}
-        """The runs that a stopped check had made."""
-        self._on_real_clock: set[str] = set()
-        """The cases whose runs on the virtual clock did not stand."""
         self._failed: list[Judged] = []
         self._room = scope.max_runs - 2
 
-    @property
-    def _real(self) -> CommandLauncher:
-        return replace(self._cold, agent=replace(self._agent, virtual=False))
-
     def _planned(self, fitted: Fitted, rep: int = 1) -> Planned:
-        case = fitted.case if fitted.case.id == cases.CLEAN else self._baseline.played(fitted.case)
-        return Planned(SUBJECT, cases.SUITE, case, rep, self._settings, fitted.not_applicable)
+        return self._runner.planned(self._baseline.played(fitted.case), rep, fitted.not_applicable)
 
     def _plan(self, batch: Sequence[Fitted], rep: int) -> None:
         self._cases |= {fitted.case.id: fitted for fitted in batch}
-        runs = [Planned(SUBJECT, cases.SUITE, fitted.case, rep, self._settings).run for fitted in batch]
+        runs = [self._runner.planned(fitted.case, rep).run for fitted in batch]
         self._store.replan(folder.grown(self._store.manifest, self._agent, batch, runs))
 
     def _describe(self, **fields: object) -> None:
@@ -134,45 +111,16 @@ class _Search:
         return judge(fitted.case, record.model_copy(update={"not_applicable": why})) if why else run
 
     async def _make(
-        self,
-        label: str,
-        batch: Sequence[Fitted],
-        launcher: CommandLauncher,
-        rep: int,
-        then: Callable[[Judged], object],
+        self, label: str, batch: Sequence[Fitted], rep: int, then: Callable[[Judged], object]
     ) -> None:
         self._plan(batch, rep)
-        strayed, woke = list[list[Planned]](), dict[str, RunRecord]()
         with counting(label, len(batch)) as advance:
 
             def keep(record: RunRecord) -> None:
                 then(self._keep(record))
                 advance()
 
-            def first(records: list[RunRecord]) -> None:
-                (record,) = records
-                if warm.strayed(record):
-                    strayed.append([self._planned(self._cases[record.case], rep)])
-                elif waking.is_doubtful(record) and (rep == 1 or record.case in self._on_real_clock):
-                    woke[record.case] = record
-                else:
-                    keep(record)
-
-            def second(records: list[RunRecord]) -> None:
-                keep(record := waking.settled(woke[records[0].case], records[0]))
-                self._on_real_clock |= {record.case} if record.real_clock else set()
-
-            def missing() -> Iterator[list[Planned]]:
-                for planned in (self._planned(fitted, rep) for fitted in batch):
-                    if planned.run in self._earlier:
-                        keep(self._earlier.pop(planned.run))
-                    else:
-                        yield [planned]
-
-            await self._session.run_each(launcher, missing(), first)
-            await self._session.run_each(self._cold, strayed[:], first)
-            again = ([self._planned(self._cases[case], rep)] for case in woke)
-            await self._session.run_each(self._real, again, second)
+            await self._runner.run_each((self._planned(fitted, rep) for fitted in batch), keep, cold=rep > 1)
 
     def _extended(self, before: Sequence[Step], found: Iterable[Step]) -> Iterator[Fitted]:
         own = self._agent.own_cases
@@ -214,7 +162,7 @@ class _Search:
         for part in name.split("_"):
             if before:
                 # Only the run with the earlier move has the request that the next is made at.
-                found = sites(await self._session.run(self._cold, self._planned(baseline.explored(before))))
+                found = sites(await self._runner.run_cold(self._planned(baseline.explored(before))))
             known = {step.id: step for step in steps(found, baseline.longest_wait)}
             if part not in known:
                 raise TwiceError(f"-c: the agent sends no request for '{part}'. {suggest(part, known)}")
@@ -265,7 +213,7 @@ class _Search:
             if not found:
                 return
             self._room -= len(found)
-            await self._make("cases", found, self._launcher, 1, follow)
+            await self._make("cases", found, 1, follow)
             # Runs end in any order, and the next batch must not depend on it.
             names = [f"{kind} {one.case.id}" for kind in (0, 1) for one in found]
             waiting = [follow_ups.pop(name) for name in names if name in follow_ups]
@@ -278,74 +226,25 @@ class _Search:
             for finding in findings(self._store.manifest, self._failed)
             if finding.tries == 1 and finding.run.case.id != cases.CLEAN
         ]:
-            await self._make("findings", shown, self._cold, 2, lambda run: None)
+            await self._make("findings", shown, 2, lambda run: None)
 
-    def _is_small(self) -> bool:
-        named = set(self._scope.named) - {cases.CLEAN}
-        few = bool(self._scope.named) and len(named) <= FEW_CASES and not named & MOVES.keys()
-        return few or self._room <= FEW_CASES
+    async def _choose_start(self, clean: list[RunRecord], batch: Sequence[Fitted]) -> None:
+        warm, note = False, self._scope.why_cold
+        if not note:
+            restarts = any(fault.restarts for one in batch for fault in one.case.faults)
+            warm, note = await self._runner.warm_up(clean, restarts=restarts)
+        self._describe(warm=warm, start_note=note and self._agent.recorded(note))
 
-    def _surveyed(self, survey: warm.Survey) -> None:
-        self._survey = survey
-
-    async def clean_run(self, rep: int) -> RunRecord:
-        planned = self._planned(self._cases[cases.CLEAN], rep)
-        earlier = self._earlier.pop(planned.run, None)
-        if rep > 1 or self._scope.fresh or self._is_small():
-            return earlier or await self._session.run(self._cold, planned)
-        # A check that goes on needs the survey too.
-        made = await self._session.run(replace(self._cold, on_survey=self._surveyed), planned)
-        return earlier or made
-
-    async def _why_cold(self, batch: Sequence[Fitted]) -> str | None:
-        if self._scope.fresh:
-            return "as --fresh asks"
-        if self._is_small():
-            return "since the cases are few"
-        if not (zygotes := self._zygotes):
-            return f"since {warm.why_cold(self._agent, self._survey)}"
-        if any(fault.restarts for one in batch for fault in one.case.faults):
-            zygotes.prepare(1)
-        if not await zygotes.prepare(0):
-            return f"since {zygotes.trouble}"
-        launcher, baseline = replace(self._cold, zygotes=zygotes), self._baseline
-        clean = Planned(SUBJECT, cases.SUITE, cases.clean_case(self._agent), 1, self._settings)
-        if what := warm.difference(
-            (baseline.first, baseline.second), await self._session.run(launcher, clean)
-        ):
-            return f"since a warm clean run differed in {what:.80}"
-        self._launcher = launcher
-        return None
-
-    async def _choose_start(self, batch: Sequence[Fitted]) -> None:
-        why = await self._why_cold(batch)
-        trouble = self._zygotes and self._zygotes.trouble
-        note = why or (f"in part, since {trouble}" if trouble else None)
-        self._describe(warm=not why, start_note=note and self._agent.recorded(note))
-
-    async def stop(self) -> None:
-        await self._launcher.stop()
-        if self._zygotes:
-            await self._zygotes.stop()
-
-    async def clean_runs(self) -> list[RunRecord]:
-        """Both, or the first alone if it proves nothing."""
-        first = await self.clean_run(1)
-        if waking.is_doubtful(first):
-            self._cold = self._launcher = self._real
-            first = await self.clean_run(1)
-        if not judge(self._cases[cases.CLEAN].case, first).measured:
-            return [first]
-        if self._survey and not warm.why_cold(self._agent, self._survey):
-            self._zygotes = warm.Zygotes(self._agent, self._survey)
-            self._zygotes.prepare(0)
-        self._baseline = Baseline(self._agent, first, await self.clean_run(2))
-        self._cases[cases.CLEAN] = Fitted(self._baseline.clean)
-        second = self._baseline.second
-        if why_not_repeatable(self._baseline) and judge(self._baseline.clean, second).verdict == "corrupt":
-            # Neither run is the right one, so the second's writes are not wrong for being different.
-            second = second.model_copy(update={"not_applicable": why_not_repeatable(self._baseline)})
-        return [first, second]
+    async def _clean_runs(self) -> list[RunRecord]:
+        clean = await self._runner.clean_runs(may_be_warm=not self._scope.why_cold)
+        if len(clean) == 2:
+            self._baseline = Baseline(self._agent, *clean)
+            self._cases[cases.CLEAN] = Fitted(self._baseline.clean)
+            doubt = why_not_repeatable(self._baseline)
+            if doubt and judge(self._baseline.clean, clean[1]).verdict == "corrupt":
+                # Neither run is the right one, so the second's writes are not wrong for being different.
+                clean[1] = clean[1].model_copy(update={"not_applicable": doubt})
+        return clean
 
     async def _search(self, clean: list[RunRecord]) -> str | None:
         """Returns why nothing can be said of the agent, if that is so."""
@@ -367,7 +266,7 @@ class _Search:
         if doubt := why_not_repeatable(self._baseline):
             return doubt
         batch = await self._first_cases()
-        await self._choose_start(batch)
+        await self._choose_start(clean, batch)
         await self._explore(batch)
         await self._confirm()
         return None
@@ -376,11 +275,11 @@ class _Search:
         with ExitStack() as stack:
             if stopped and out:
                 self._store = stack.enter_context(Store(out, stopped))
-                self._earlier = {record.run: record for record in read_results(out).records}
-                notice(f"{out}: going on from {len(self._earlier)} finished runs.")
-            clean = await self.clean_runs()
+                self._runner.earlier = {record.run: record for record in read_results(out).records}
+                notice(f"{out}: going on from {len(self._runner.earlier)} finished runs.")
+            clean = await self._clean_runs()
             if not stopped:
-                settings = self._settings.model_copy(
+                settings = self._runner.settings.model_copy(
                     update={"clock": "real" if clean[0].real_clock else "virtual"}
                 )
                 manifest = folder.first_manifest(self._agent, settings, search, self._cases[cases.CLEAN])
@@ -395,54 +294,6 @@ class _Search:
             gaps = self._coverage.gaps(["-c"])
             self._describe(finished=True, gaps=gaps, doubt=doubt and self._agent.recorded(doubt))
             return self._store.folder
-
-
-def _in_session(
-    agent: Agent,
-    scope: Scope,
-    jobs: int | None,
-    work: Callable[[_Search], Awaitable[Result]],
-    relay: Relay | None = None,
-    model: str = "",
-) -> Result:
-    async def main(hooks: Path) -> Result:
-        async with Session(runtime, jobs, relay, alone=jobs == 1 or agent.shares_state) as session:
-            search = _Search(
-                agent,
-                scope,
-                session,
-                launch(agent, hooks, ServiceStage if agent.config.deliver else CommandStage),
-                RECORDED + model if relay else None,
-            )
-            try:
-                return await work(search)
-            finally:
-                await search.stop()
-
-    runtime: Runtime
-    launch: Callable[..., CommandLauncher]
-    if agent.config.image:
-        from twice.checker.container import ContainerLauncher, open_image
-
-        runtime, image = open_image(agent.config.image)
-        launch = partial(ContainerLauncher, runtime=runtime, image=image)
-    else:
-        runtime, launch = LocalRuntime(), CommandLauncher
-    try:
-        with temporary_folder() as hooks:
-            write_hooks(hooks)
-            return drive(main(hooks))
-    finally:
-        runtime.close()
-
-
-def watch(agent: Agent) -> list[RunRecord]:
-    """The clean runs alone."""
-    return _in_session(agent, Scope(fresh=True), 1, _Search.clean_runs)
-
-
-def first_clean_run(agent: Agent, recorder: Relay) -> RunRecord:
-    return _in_session(agent, Scope(fresh=True), 1, lambda one: one.clean_run(1), recorder)
 
 
 def check(agent: Agent, scope: Scope, out: Path | None, jobs: int | None = None) -> Path:
@@ -467,11 +318,10 @@ def check(agent: Agent, scope: Scope, out: Path | None, jobs: int | None = None)
         known=agent.known,
     )
     stopped = folder.stopped_check(agent, out, search)
-    return _in_session(
-        agent,
-        scope,
-        jobs,
-        lambda one: one.check(out, search, stopped),
-        playback,
-        playback.model if playback else "",
-    )
+    model = RECORDED + playback.model if playback else None
+    settings = settings_of(agent, fresh=scope.fresh, seed=scope.seed, model=model)
+
+    def work(runner: Runner) -> Awaitable[Path]:
+        return _Search(agent, scope, runner, playback).check(out, search, stopped)
+
+    return with_runner(agent, work, jobs, playback, settings)

@@ -18,7 +18,7 @@ def command(
     from twice.checker.advice import refusals, why_not_clean
     from twice.checker.agent import describe_agent
     from twice.checker.cases import clean_case
-    from twice.checker.search import watch
+    from twice.checker.runner import Runner, with_runner
     from twice.checker.starter import starter
     from twice.judge.verdict import judge
     from twice.spec.config import FILE
@@ -26,7 +26,7 @@ def command(
     if FILE.exists():
         raise TwiceError(f"{FILE}: is there already. Edit it, or move it away to start again.")
     agent = describe_agent(words or [], service or [], host or [], deliver=deliver, image=image)
-    records = watch(agent)
+    records = with_runner(agent, Runner.clean_runs)
     clean = judge(clean_case(agent), records[0])
     # Once the model is reached there is something to write, and a run that went wrong needs it most.
     if clean.record.events("request", "model"):

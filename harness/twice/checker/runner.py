@@ -1,0 +1,158 @@
+"""How the runs of a check are started: cold or warm, and again on the real clock where that must decide."""
+
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from twice.checker import waking, warm
+from twice.checker.agent import SUBJECT, Agent
+from twice.checker.cases import SUITE, clean_case
+from twice.checker.guard import write_hooks
+from twice.checker.launcher import CommandLauncher, CommandStage
+from twice.checker.service import ServiceStage
+from twice.engine.loop import drive
+from twice.engine.plan import Planned
+from twice.engine.session import Relay, Session
+from twice.judge.verdict import judge
+from twice.records.manifest import Settings
+from twice.records.model import RunRecord
+from twice.runtime.base import Runtime
+from twice.runtime.local import LocalRuntime
+from twice.runtime.scratch import temporary_folder
+from twice.spec.case import Case
+
+Result = TypeVar("Result")
+
+
+class Runner:
+    def __init__(self, agent: Agent, session: Session, cold: CommandLauncher, settings: Settings) -> None:
+        self.settings = settings
+        self.earlier: dict[str, RunRecord] = {}
+        """The runs that a stopped check had made. Each stands in for making it again."""
+        self._agent, self._session, self._cold = agent, session, cold
+        self._warm: CommandLauncher | None = None
+        self._survey: warm.Survey | None = None
+        self._zygotes: warm.Zygotes | None = None
+        self._on_real_clock: set[str] = set()
+        """The cases whose runs on the virtual clock did not stand."""
+
+    @property
+    def _real(self) -> CommandLauncher:
+        return replace(self._cold, agent=replace(self._agent, virtual=False))
+
+    def planned(self, case: Case, rep: int = 1, not_applicable: str | None = None) -> Planned:
+        return Planned(SUBJECT, SUITE, case, rep, self.settings, not_applicable)
+
+    async def run_cold(self, planned: Planned) -> RunRecord:
+        return self.earlier.pop(planned.run, None) or await self._session.run(self._cold, planned)
+
+    async def _first_run(self, planned: Planned, survey: bool) -> RunRecord:
+        if not survey:
+            return await self.run_cold(planned)
+        # A check that goes on needs the survey too.
+        surveying = replace(self._cold, on_survey=partial(setattr, self, "_survey"))
+        made = await self._session.run(surveying, planned)
+        return self.earlier.pop(planned.run, made)
+
+    async def clean_runs(self, *, may_be_warm: bool = False) -> list[RunRecord]:
+        """Both, or the first alone if it proves nothing."""
+        case = clean_case(self._agent)
+        first = await self._first_run(self.planned(case), may_be_warm)
+        if waking.is_doubtful(first):
+            self._cold = self._real
+            first = await self._first_run(self.planned(case), may_be_warm)
+        if not judge(case, first).measured:
+            return [first]
+        if self._survey and not warm.why_cold(self._agent, self._survey):
+            self._zygotes = warm.Zygotes(self._agent, self._survey)
+            self._zygotes.prepare(0)
+        return [first, await self.run_cold(self.planned(case, 2))]
+
+    async def warm_up(self, clean: list[RunRecord], *, restarts: bool) -> tuple[bool, str | None]:
+        """Whether later runs start warm, and why not, or why only in part."""
+        if not (zygotes := self._zygotes):
+            return False, f"since {warm.why_cold(self._agent, self._survey)}"
+        if restarts:
+            zygotes.prepare(1)
+        if not await zygotes.prepare(0):
+            return False, f"since {zygotes.trouble}"
+        launcher = replace(self._cold, zygotes=zygotes)
+        tried = await self._session.run(launcher, self.planned(clean_case(self._agent)))
+        if what := warm.difference(clean, tried):
+            return False, f"since a warm clean run differed in {what:.80}"
+        self._warm = launcher
+        return True, zygotes.trouble and f"in part, since {zygotes.trouble}"
+
+    async def run_each(
+        self, runs: Iterable[Planned], keep: Callable[[RunRecord], None], *, cold: bool
+    ) -> None:
+        """`keep` gets one record for each: that of its last try."""
+        open_runs, strayed, woke = dict[str, Planned](), list[Planned](), dict[str, RunRecord]()
+
+        def missing() -> Iterator[list[Planned]]:
+            for planned in runs:
+                if planned.run in self.earlier:
+                    keep(self.earlier.pop(planned.run))
+                else:
+                    yield [open_runs.setdefault(planned.run, planned)]
+
+        def first(records: list[RunRecord]) -> None:
+            (record,) = records
+            if warm.strayed(record):
+                strayed.append(open_runs[record.run])
+            elif waking.is_doubtful(record) and (record.rep == 1 or record.case in self._on_real_clock):
+                woke[record.run] = record
+            else:
+                del open_runs[record.run]
+                keep(record)
+
+        def second(records: list[RunRecord]) -> None:
+            keep(record := waking.settled(woke[records[0].run], records[0]))
+            self._on_real_clock |= {record.case} if record.real_clock else set()
+
+        await self._session.run_each(self._cold if cold else self._warm or self._cold, missing(), first)
+        await self._session.run_each(self._cold, [[planned] for planned in strayed], first)
+        await self._session.run_each(self._real, ([open_runs[run]] for run in woke), second)
+
+    async def stop(self) -> None:
+        await self._cold.stop()
+        if self._zygotes:
+            await self._zygotes.stop()
+
+
+def with_runner(
+    agent: Agent,
+    work: Callable[[Runner], Awaitable[Result]],
+    jobs: int | None = 1,
+    relay: Relay | None = None,
+    settings: Settings | None = None,
+) -> Result:
+    runtime: Runtime
+    launch: Callable[..., CommandLauncher]
+    if agent.config.image:
+        from twice.checker.container import ContainerLauncher, open_image
+
+        runtime, image = open_image(agent.config.image)
+        launch = partial(ContainerLauncher, runtime=runtime, image=image)
+    else:
+        runtime, launch = LocalRuntime(), CommandLauncher
+
+    async def main(cold: CommandLauncher) -> Result:
+        async with Session(runtime, jobs, relay, alone=jobs == 1 or agent.shares_state) as session:
+            runner = Runner(agent, session, cold, settings or settings_of(agent))
+            try:
+                return await work(runner)
+            finally:
+                await runner.stop()
+
+    try:
+        with temporary_folder() as hooks:
+            write_hooks(hooks)
+            return drive(main(launch(agent, hooks, ServiceStage if agent.config.deliver else CommandStage)))
+    finally:
+        runtime.close()
+
+
+def settings_of(agent: Agent, *, fresh: bool = True, seed: int = 0, model: str | None = None) -> Settings:
+    return Settings(runtime="docker" if agent.config.image else "local", fresh=fresh, seed=seed, model=model)
