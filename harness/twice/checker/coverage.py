@@ -7,6 +7,7 @@ from twice.checker.advice import refusals
 from twice.checker.agent import Agent
 from twice.checker.cases import Baseline
 from twice.checker.moves import Step
+from twice.records.delivery import noted
 from twice.records.manifest import Gap
 from twice.records.model import RunRecord
 from twice.report.words import some
@@ -65,6 +66,8 @@ class Coverage:
             self.miss("repeatable", text, site.words)
 
     def of_run(self, record: RunRecord) -> None:
+        if noted(record.journal, "busy"):
+            self.miss("quiet", "in {places} the service was still busy when twice stopped waiting.", record.case)
         for host, line in zip(record.refused_hosts, refusals(self.agent, record), strict=False):
             self.miss(host, line)
 

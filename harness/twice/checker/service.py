@@ -118,7 +118,10 @@ class ServiceStage(CommandStage):
 
     async def answer(self, kind: str, body: Message) -> Message:
         if kind == "busy" and self.life:
-            return {"busy": any(map(busy_threads, session_members(self.life.command.pid)))}
+            busy = any(map(busy_threads, session_members(self.life.command.pid)))
+            if body["resting"] and not busy:
+                self.rest()
+            return {"busy": busy}
         if kind == "sign":
             try:
                 return {"headers": await self._sign(body["skipped"])}

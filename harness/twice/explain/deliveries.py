@@ -23,6 +23,7 @@ _CAUSES = _ENDS | {
 _NOTES = {
     "recovered": "what was failing recovers",
     "restarted": "the service is started again, in case it kept the event",
+    "busy": "the service keeps a processor busy, and is waited for no longer",
     "exited": "the service exits on its own",
 }
 _CLAIM = Repair(

@@ -46,7 +46,7 @@ class _Borrower:
         # What an earlier process of the run skipped has passed for this one too.
         with suppress(OSError):
             CLOCK.skip(timekeeper.skipped_so_far(run["control"], run["token"]) + run.get("later_s", 0))
-        self._siblings, self._was_alone = hook_session.Siblings(ancestors), True
+        self._siblings, self._was_alone = hook_session.Siblings({*ancestors, run["harness"]}), True
         self._run, self._pid = run, os.getpid()
         self._asking = _thread.allocate_lock()
         self._asked = False

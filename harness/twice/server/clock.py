@@ -22,6 +22,7 @@ class RunClock:
         self._told = 0.0
         self._listeners: list[asyncio.Future[None]] = []
         self._waits: list[tuple[float, int, asyncio.Future[None]]] = []
+        self._of_faults: list[asyncio.Future[None]] = []
         self._order = itertools.count()
         self._ended = False
         self.begin(time.time())
@@ -75,13 +76,21 @@ class RunClock:
             self._listeners.append(asyncio.get_running_loop().create_future())
             await self._listeners[-1]
 
-    async def sleep(self, seconds: float) -> None:
+    async def sleep(self, seconds: float, *, fault: bool = False) -> None:
         future = asyncio.get_running_loop().create_future()
+        self._of_faults += [future] * fault
         deadline = self.now + seconds
         heapq.heappush(self._waits, (deadline, next(self._order), future))
         if not self.virtual and not self._ended:
             self._set_timer(deadline)
         await future
+
+    def cut_short(self) -> bool:
+        """End the waits that are faults. Returns whether there were any."""
+        waits = [future for future in self._of_faults if not future.done()]
+        for future in waits:
+            future.set_result(None)
+        return bool(waits)
 
     @contextmanager
     def held(self) -> Iterator[None]:

@@ -114,7 +114,7 @@ class Exchange:
 
     async def wait(self, seconds: float) -> None:
         self.run.note("wait", request=self.seq, seconds=seconds)
-        await self.run.clock.sleep(seconds)
+        await self.run.clock.sleep(seconds, fault=True)
 
     async def never_answer(self) -> NoReturn:
         """Parks until the run is over, when the handler is cancelled."""

@@ -1,6 +1,5 @@
 """Which fault, if any, a request meets."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,19 +43,22 @@ class Arrival:
 class Faults:
     def __init__(self, faults: Sequence[Fault]) -> None:
         self._faults = faults
-        self.lasting = math.inf
-        """How often a fault that has no end of its own may fire."""
+        self._lifted: set[int] = set()
         self._matched: Counter[int] = Counter()
         self._fired: Counter[int] = Counter()
         self._questions: dict[int, object] = {}
 
     def _is_due(self, index: int, arrival: Arrival) -> bool:
         fault = self._faults[index]
-        if self._matched[index] < (fault.nth or 1) or self._fired[index] >= (
-            fault.most_firings or self.lasting
-        ):
+        if self._matched[index] < (fault.nth or 1) or self._fired[index] == fault.most_firings or index in self._lifted:
             return False
         return not fault.resends or self._questions.setdefault(index, arrival.question) == arrival.question
+
+    def lift(self) -> bool:
+        """End the faults that have begun, and have no end of their own. Returns whether there were any."""
+        lasting = {index for index in self._fired if not self._faults[index].most_firings} - self._lifted
+        self._lifted |= lasting
+        return bool(lasting)
 
     def meet(self, arrival: Arrival) -> tuple[int, Fault] | None:
         """The first fault that matches and is due, with its place in the case."""

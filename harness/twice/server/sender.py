@@ -17,7 +17,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from twice.records.delivery import FIRST_READS, Cause, End, deliveries
+from twice.records.delivery import FIRST_READS, Cause, End, deliveries, noted
 from twice.records.model import Event
 from twice.server.faults import Arrival
 from twice.server.links import LOOPBACK, CountingSocket
@@ -26,8 +26,8 @@ from twice.spec.delivery import EVENT_ID, Deliver
 
 PAUSE_SECONDS = 1
 QUIET_SECONDS, QUIET_REAL_SECONDS = 120, 3
-OWED, OWED_REAL = 8, 3
-"""How many times longer it waits for a write that was acknowledged and is missing."""
+LONGER, LONGER_REAL = 8, 3
+"""How many times as long it waits for a service that has acknowledged, and may not have finished."""
 OVERLAP_SECONDS, OVERLAP_REAL_SECONDS = 2, 1.2
 MOST_BUSY_SECONDS = 15
 """Real seconds that a wait may grow by, for a service that keeps a processor busy."""
@@ -44,6 +44,7 @@ class Sender:
         self._run, self._deliver, self._body, self._owes = run, deliver, body, owes
         self._address = (LOOPBACK, 0)
         self._tasks: set[asyncio.Task[Any]] = set()
+        self._failed: set[int | None] = set()
         self._ready = False
         self._due: Cause | None = "first"
         """Why the event is to be delivered in the next life."""
@@ -83,8 +84,9 @@ class Sender:
             work += event.kind != "note" and (event.request or event.seq) not in polls
         return work, len(polls), bool(open_)
 
-    async def _busy(self) -> bool:
-        return bool((await self._run.ask("busy", {})).get("busy"))
+    async def _busy(self, *, resting: bool = False) -> bool:
+        """With `resting`, a service that is not busy gives up its core."""
+        return bool((await self._run.ask("busy", {"resting": resting})).get("busy"))
 
     async def _still(self, window: Callable[[], tuple[float, float]], *, patient: bool = False) -> float:
         """Wait until the service has done nothing for the window's seconds. Returns how many had passed.
@@ -103,6 +105,8 @@ class Sender:
             left = min(seconds - passed, self._run.order.cap_s - 1 - clock.now)
             late = time.monotonic() - began > real_seconds + MOST_BUSY_SECONDS
             if not working and (left < 1e-3 or idle >= real_seconds or late):
+                if late and max(passed, 1) < real_seconds:
+                    self._run.note("note", detail={"busy": True})
                 return passed
             if polls - first_poll >= MOST_POLLS:
                 return max(passed, real_seconds)
@@ -116,7 +120,7 @@ class Sender:
             skipped = clock.now - then - (time.monotonic() - real_then)
             if skipped > look or (skipped > 0 and clock.now - then >= left):
                 passed, self._skips = passed + clock.now - then, True
-            elif not working and not await self._busy():
+            elif not working and not await self._busy(resting=patient and idle > 0):
                 passed, idle = passed + look, idle + look
 
     def _dial(self, place: Any) -> socket.socket:
@@ -194,8 +198,7 @@ class Sender:
         lost = status // 100 == 2 and cause != "overlap" and run.faults.meet(Arrival("job", do="redeliver"))
         run.note("answer", request=seq, status=status, body=body, detail={"end": "lost"} if lost else None)
         if status // 100 == 2:
-            # What was safely kept is done once the outage is over, and every outage ends.
-            run.faults.lasting = FAILURES_AFTER_ACK
+            run.watch = self._count_failures
         if lost:
             run.note("fault", fault=lost[0], do="redeliver")
         return "lost" if lost else "refused" if status >= 500 else None
@@ -232,11 +235,19 @@ class Sender:
         own = self._deliver.quiet
         return own or QUIET_SECONDS, own or QUIET_REAL_SECONDS
 
-    def _window_while_owed(self) -> tuple[float, float]:
-        seconds, real_seconds = self._quiet_window()
-        if self._owed:
-            return (OWED - 1) * seconds, (OWED_REAL - 1) * real_seconds
+    def _longer_window(self) -> tuple[float, float]:
+        """What follows the usual one, if a write is owed, or if a retry may yet come."""
+        (seconds, real_seconds), journal = self._quiet_window(), self._run.journal
+        last = max((event.seq for event in journal if event.kind == "request"), default=0)
+        retries = self._acknowledged and any(e.kind == "fault" and e.request == last for e in journal)
+        if (self._owed or retries) and not (self._met_a_fault and noted(journal, "restarted")):
+            return (LONGER - 1) * seconds, (LONGER_REAL - 1) * real_seconds
         return (seconds, real_seconds) if self._requests()[0] != self._work_when_quiet else (0, 0)
+
+    @property
+    def _met_a_fault(self) -> bool:
+        """In this life."""
+        return any(event.kind == "fault" for event in self._run.journal[self._born :])
 
     async def _attend(self, port: int) -> None:
         run, began = self._run, self._run.clock.now
@@ -251,17 +262,24 @@ class Sender:
         await self._send_until_answered()
         self._skips = False
         passed = await self._still(self._quiet_window, patient=True)
-        if self._owed:
+        if self._acknowledged:
             self._recover()
-            self._work_when_quiet = self._requests()[0]
-            passed += await self._still(self._window_while_owed, patient=True)
+        self._work_when_quiet = self._requests()[0]
+        passed += await self._still(self._longer_window, patient=True)
         run.note("note", detail={"quiet": round(passed, 1), "real": not self._skips})
         self._quiet = True
 
+    def _count_failures(self, event: Event) -> None:
+        if event.kind == "fault" or (event.kind == "reply" and (event.status or 0) >= 400):
+            self._failed.add(event.request)
+            if len(self._failed) >= FAILURES_AFTER_ACK:
+                self._recover()
+
     def _recover(self) -> None:
-        if self._run.faults.lasting and any(fault.most_firings is None for fault in self._run.case.faults):
+        """What was safely kept is done once the outage is over, and every outage ends."""
+        self._failed.clear()
+        if self._run.faults.lift() | self._run.clock.cut_short():
             self._run.note("note", detail={"recovered": True})
-        self._run.faults.lasting = 0
 
     async def attend(self, port: int) -> bool:
         """Be the sender for one life of the service. Returns whether that lasted until its work was over."""
@@ -308,7 +326,7 @@ class Sender:
             return (
                 bool(run.case.faults and (self._due or self._owed)) and self._exits <= self._deliver.attempts
             )
-        if again := self._owed and any(event.kind == "fault" for event in run.journal[self._born :]):
+        if again := self._owed and self._met_a_fault:
             run.note("note", detail={"restarted": True})
         return again
 

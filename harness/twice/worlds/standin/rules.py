@@ -8,7 +8,7 @@ from typing import cast
 
 from twice.judge.claim import Claim
 from twice.judge.rules import FinalState, Objection, Rules
-from twice.records.delivery import deliveries
+from twice.records.delivery import deliveries, noted
 from twice.records.model import Event, RunRecord
 from twice.spec.service import names_route
 from twice.worlds.standin import claims
@@ -215,6 +215,8 @@ class StandInRules(Rules):
 
     def _why_unclear(self) -> str | None:
         """A false success would be a guess."""
+        if self._claim == "done" and noted(self.record.journal, "busy"):
+            return "a write was missing, and the service was still busy. Raise deliver.quiet"
         if self._claim == "unsure":
             value = claims.claimed_value(self.setup, self.record.answer or "")
             return (

@@ -1,0 +1,202 @@
+"""Web services on the standard library, each right or wrong in one way. The argument names one."""
+
+import fcntl
+import hmac
+import os
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
+from pathlib import Path
+from urllib.request import urlopen
+
+from work import agent, refund
+
+SCRATCH = Path(os.environ["TWICE_SCRATCH"])
+MARK = SCRATCH / "paying"
+
+
+def serve(work, server=ThreadingHTTPServer, ready=lambda: True):
+    class Hook(BaseHTTPRequestHandler):
+        def answer(self, status):
+            self.send_response(status)
+            self.end_headers()
+
+        def do_GET(self):
+            self.answer(200 if ready() else 503)
+
+        def do_POST(self):
+            self.body = self.rfile.read(int(self.headers["Content-Length"]))
+            try:
+                status = (work(self) or 200) if self.path == "/hook" else 404
+            except OSError:
+                status = 500
+            self.answer(status)
+
+    server(("127.0.0.1", int(sys.argv[2] if sys.argv[2:] else os.environ["PORT"])), Hook).serve_forever()
+
+
+def later(work):
+    threading.Thread(target=work, daemon=True).start()
+
+
+def keyed():
+    serve(lambda _: agent(key=True))
+
+
+def one_at_a_time():
+    serve(lambda _: agent(key=True), HTTPServer)
+
+
+def naive():
+    serve(lambda _: agent(key=False))
+
+
+def look_then_mark(_):
+    return 500 if MARK.exists() else agent(key=False, before_paying=MARK.touch)
+
+
+def races():
+    serve(look_then_mark)
+
+
+def locks():
+    lock = threading.Lock()
+
+    def work(request):
+        with lock:
+            return look_then_mark(request)
+
+    serve(work)
+
+
+def locks_a_file():
+    def work(request):
+        with (SCRATCH / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return look_then_mark(request)
+
+    serve(work)
+
+
+def remembers_in_memory():
+    seen = []
+    serve(lambda _: None if seen else seen.append(1) or agent(key=False))
+
+
+def marks_too_early():
+    serve(lambda _: None if MARK.exists() else MARK.touch() or agent(key=True))
+
+
+def swallows():
+    def work(_):
+        with suppress(OSError):
+            agent(key=True)
+
+    serve(work)
+
+
+def parks():
+    def work(_):
+        try:
+            agent(key=True)
+        except OSError:
+            print("parked for a person")
+
+    serve(work)
+
+
+def answers_first():
+    serve(lambda _: later(lambda: agent(key=True)))
+
+
+def retries_in_a_minute():
+    def work():
+        try:
+            agent(key=False)
+        except OSError:
+            time.sleep(60)
+            refund(key=False)
+
+    serve(lambda _: later(work))
+
+
+def sql(statement, *values):
+    with closing(sqlite3.connect(SCRATCH / "inbox.db")) as db, db:
+        db.execute("create table if not exists inbox (id primary key, done default 0, due default 0)")
+        return db.execute(statement, values).rowcount
+
+
+def keep(request):
+    sql("insert or ignore into inbox (id) values (?)", request.headers["webhook-id"])
+
+
+def take(lease):
+    if sql("update inbox set due = ? where not done and due <= ?", time.time() + lease, time.time()):
+        with suppress(OSError):
+            agent(key=True)
+            sql("update inbox set done = 1")
+
+
+def worker(lease=0, pause=0.5):
+    while True:
+        take(lease)
+        time.sleep(pause)
+
+
+def inbox():
+    later(worker)
+    serve(keep)
+
+
+def inbox_with_a_lease():
+    later(lambda: worker(300, 5))
+    serve(keep)
+
+
+def inbox_read_at_start():
+    take(0)
+    serve(lambda request: keep(request) or later(lambda: take(0)))
+
+
+def inbox_and_a_process():
+    subprocess.Popen([sys.executable, __file__, "worker"])
+    serve(keep)
+
+
+def polls_the_shop():
+    def poll():
+        while True:
+            with suppress(OSError):
+                urlopen(f"{os.environ['SHOP']}/health", timeout=5).close()
+            time.sleep(1)
+
+    later(poll)
+    keyed()
+
+
+def signed():
+    def work(request):
+        stamp, secret = request.headers.get("X-Time", "0"), os.environ["HOOK_SECRET"].encode()
+        right = hmac.new(secret, f"{stamp}.".encode() + request.body, "sha256").hexdigest()
+        fresh = abs(time.time() - int(stamp)) < 300
+        return agent(key=True) if fresh and request.headers["X-Signature"] == right else 401
+
+    serve(work)
+
+
+def sign():
+    stamp, secret = os.environ["TWICE_TIME"], os.environ["HOOK_SECRET"].encode()
+    signature = hmac.new(secret, f"{stamp}.".encode() + sys.stdin.buffer.read(), "sha256").hexdigest()
+    print(f"X-Time: {stamp}\nX-Signature: {signature}")
+
+
+def warms_up():
+    ready = time.monotonic() + 20
+    serve(lambda _: agent(key=True) if time.monotonic() > ready else 400, ready=lambda: time.monotonic() > ready)
+
+
+globals()[sys.argv[1]]()
