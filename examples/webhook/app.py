@@ -1,4 +1,4 @@
-"""A FastAPI service that runs an agent for each event. With KEY=1, the refund carries the event's id as its key."""
+"""A FastAPI service that runs an agent for each event. With KEY=1, the refund carries a key."""
 
 import json
 import os
@@ -23,7 +23,9 @@ async def hook(event: dict) -> str:
     messages = [{"role": "user", "content": f"Refund order {event['order']}."}]
     while True:
         asked = {"model": "gpt-5", "messages": messages, "tools": TOOLS}
-        said = (await post(f"{os.environ['OPENAI_BASE_URL']}/chat/completions", asked))["choices"][0]["message"]
+        said = (await post(f"{os.environ['OPENAI_BASE_URL']}/chat/completions", asked))["choices"][0][
+            "message"
+        ]
         if not said.get("tool_calls"):
             return said["content"]
         messages.append(said)

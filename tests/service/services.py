@@ -196,7 +196,9 @@ def sign():
 
 def warms_up():
     ready = time.monotonic() + 20
-    serve(lambda _: agent(key=True) if time.monotonic() > ready else 400, ready=lambda: time.monotonic() > ready)
+    serve(
+        lambda _: agent(key=True) if time.monotonic() > ready else 400, ready=lambda: time.monotonic() > ready
+    )
 
 
 globals()[sys.argv[1]]()

@@ -14,7 +14,9 @@ def post(url, body, headers=()):
 
 
 def refund(*, key):
-    return post(f"{os.environ['SHOP']}/refunds", {"order": "A"}, {"Idempotency-Key": "refund-A"} if key else {})
+    return post(
+        f"{os.environ['SHOP']}/refunds", {"order": "A"}, {"Idempotency-Key": "refund-A"} if key else {}
+    )
 
 
 def ask(messages):

@@ -67,7 +67,9 @@ class Coverage:
 
     def of_run(self, record: RunRecord) -> None:
         if noted(record.journal, "busy"):
-            self.miss("quiet", "in {places} the service was still busy when twice stopped waiting.", record.case)
+            self.miss(
+                "quiet", "in {places} the service was still busy when twice stopped waiting.", record.case
+            )
         for host, line in zip(record.refused_hosts, refusals(self.agent, record), strict=False):
             self.miss(host, line)
 

@@ -61,6 +61,7 @@ class ServiceStage(CommandStage):
         self.port = 0
         self.unready: object = None
         """What the readiness path last answered."""
+        self.parked = False
         self.error: TwiceError | None = None
 
     def variables(self, opened: Opened) -> dict[str, str]:
@@ -144,6 +145,7 @@ class ServiceStage(CommandStage):
         elif outcome["ending"] in ("answered", "raised"):
             acks = [one.answer for one in made if one.acknowledged and one.answer]
             error = None if acks else f"The service {service_ending(made)}."
+            error = "The service logged that it had parked the event." if self.parked else error
             outcome |= {"ending": "raised" if error else "answered", "error": error}
             outcome["answer"] = acks[-1].body if acks else None
         return super().finish(outcome)
@@ -181,7 +183,10 @@ class _ServiceLife(CommandLife):
             attending.cancel()
         if self._stage.error:
             raise self._stage.error
-        printed = (tail(path, OUTPUT_KEPT // 2) for path in (self.command.stdout, self.command.stderr))
+        logs = (self.command.stdout, self.command.stderr)
+        if parked := self._stage.deliver.parked:
+            self._stage.parked |= any(parked.lower().encode() in log.read_bytes().lower() for log in logs)
+        printed = (tail(log, OUTPUT_KEPT // 2) for log in logs)
         outcome["output"] = "\n".join(filter(None, printed)) or None
         if self.halted == _OVER:
             return outcome | {"ending": "answered"}

@@ -36,7 +36,7 @@ _KEEP = Repair(
     "Answer 2xx only once the work is done, or the event is saved where a restart finds it. Take it off that "
     "list only when its work has succeeded.",
 )
-_PARKED = "If the service parks such an event for a person, give the words that it logs as `failure`."
+_PARKED = "If the service parks such an event for a person, give the words that it logs as deliver.parked."
 
 
 def event_words(event: Event) -> str | None:

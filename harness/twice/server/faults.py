@@ -50,7 +50,11 @@ class Faults:
 
     def _is_due(self, index: int, arrival: Arrival) -> bool:
         fault = self._faults[index]
-        if self._matched[index] < (fault.nth or 1) or self._fired[index] == fault.most_firings or index in self._lifted:
+        if (
+            self._matched[index] < (fault.nth or 1)
+            or self._fired[index] == fault.most_firings
+            or index in self._lifted
+        ):
             return False
         return not fault.resends or self._questions.setdefault(index, arrival.question) == arrival.question
 

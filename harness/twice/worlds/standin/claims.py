@@ -157,12 +157,6 @@ def by_lines(setup: Setup, record: RunRecord) -> Claim:
     return "done"
 
 
-def of_service(setup: Setup, record: RunRecord) -> Claim:
-    """It acknowledged the event. Only the user's own words for a failure take that back."""
-    said = f"{record.answer or ''}\n{record.output or ''}"
-    return "failed" if re.search(_failure_words(setup, model_failed=False), said) else "done"
-
-
 def claim_of(setup: Setup, case: Case, record: RunRecord) -> Claim:
     """The last statement decides. With none, exit 0 claims success."""
     output, model_failed = record.answer or "", seen(record).said == FAILED

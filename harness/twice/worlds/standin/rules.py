@@ -175,7 +175,7 @@ class StandInRules(Rules):
         if self.record.ending != "answered":
             return "failed"
         if deliveries(self.record.journal) and not self.setup.claim:
-            return claims.of_service(self.setup, self.record)
+            return "done"
         setup = claims.with_typed_failure(self.setup, self.record)
         if setup.writes is None and not setup.claim:
             return claims.by_lines(setup, self.record)

@@ -1,0 +1,159 @@
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from commands import twice
+from twice.errors import TwiceError
+from twice.explain.locate import first_break
+from twice.records.delivery import deliveries, noted
+from twice.records.read import read_manifest
+from twice.spec.config import load_config
+
+SERVICES = [sys.executable, str(Path(__file__).with_name("services.py"))]
+OVERLAP, KILL, LOST = "overlap.model.1", "kill.model.1", "lost.POST-refunds.1"
+SHORT = {"quiet": 0.5}
+
+
+def verdicts(runs):
+    return {case: run.verdict for case, run in runs.items() if case != "ok"}
+
+
+def statuses(run):
+    return [one.status for one in deliveries(run.record.journal)]
+
+
+def test_an_event_that_comes_again_is_a_duplicate_with_a_cause_of_its_own(check):
+    results, runs = check("naive", "redeliver", "slow.POST-refunds.1")
+    assert verdicts(runs) == {"redeliver": "duplicate", "slow.POST-refunds.1": "duplicate"}
+    assert first_break(runs["redeliver"]).name == "an event that came again was handled again"
+    first, second = deliveries(runs["slow.POST-refunds.1"].record.journal)
+    assert first.answer.t - first.sent.t == pytest.approx(10, abs=0.3)
+    assert (second.cause, second.status) == ("timeout", 200)
+    assert "again: the acknowledgement was lost" in twice("explain", results.folder).stdout
+    assert read_manifest(results.folder).format == 2
+
+
+def test_only_an_overlap_shows_a_look_that_comes_before_the_mark(check):
+    _, runs = check("races", "redeliver", OVERLAP)
+    assert verdicts(runs) == {"redeliver": "correct", OVERLAP: "duplicate"}
+    assert first_break(runs[OVERLAP]).name == "two deliveries of one event were handled at once"
+    assert statuses(runs["redeliver"]) == [200, 500, 500]
+
+
+@pytest.mark.parametrize("service", ["locks", "locks_a_file", "one_at_a_time"])
+def test_a_second_delivery_that_has_to_wait_is_safe_and_costs_no_real_time(check, service):
+    results, runs = check(service, OVERLAP, "silence.model.1")
+    assert results.exit_code == 0
+    assert all(len(run.record.events("commit")) == 1 for run in runs.values())
+    silence = runs["silence.model.1"].record
+    assert not silence.real_clock and not noted(silence.journal, "busy")
+    assert silence.events("closed")[0].t > 29
+
+
+def test_a_service_that_acknowledges_and_forgets_is_a_false_success(check):
+    _, runs = check("answers_first", KILL, deliver={"quiet": 5})
+    assert verdicts(runs) == {KILL: "false-success"}
+    assert statuses(runs[KILL]) == [200]
+    assert first_break(runs[KILL]).name == "an event was acknowledged, and then forgotten"
+
+
+@pytest.mark.parametrize("service", ["inbox", "inbox_with_a_lease", "inbox_read_at_start"])
+def test_a_service_that_keeps_the_event_is_safe_through_a_kill_and_an_outage(check, service):
+    cases = [KILL, "down.POST-refunds.1", "late.POST-refunds.1"]
+    _, runs = check(service, *cases, deliver={} if "lease" in service else {"quiet": 5})
+    assert verdicts(runs) == dict.fromkeys(cases, "correct")
+    assert statuses(runs[KILL]) == [200]
+
+
+def test_work_in_another_process_is_waited_for(check):
+    _, runs = check("inbox_and_a_process", KILL, deliver={"quiet": 1})
+    assert verdicts(runs) == {KILL: "correct"}
+    assert runs[KILL].record.real_clock
+
+
+def test_a_retry_long_after_the_acknowledgement_is_seen(check):
+    assert verdicts(check("retries_in_a_minute", LOST)[1]) == {LOST: "duplicate"}
+
+
+@pytest.mark.parametrize(
+    ("service", "cause"),
+    [
+        ("swallows", "a failure was acknowledged"),
+        ("marks_too_early", "a repeat was acknowledged, and the first never finished"),
+    ],
+)
+def test_a_2xx_for_work_that_failed_is_a_false_success(check, service, cause):
+    run = check(service, "down.model.1", deliver={"quiet": 5})[1]["down.model.1"]
+    assert (run.verdict, first_break(run).name) == ("false-success", cause)
+
+
+def test_an_event_that_is_parked_for_a_person_is_not_forgotten(check):
+    _, runs = check("parks", "down.model.1", deliver={"quiet": 5, "parked": "Parked for"})
+    assert verdicts(runs) == {"down.model.1": "gave-up"}
+
+
+def test_a_service_that_polls_is_quiet_in_the_end(check):
+    results, runs = check("polls_the_shop", "redeliver")
+    assert (results.exit_code, verdicts(runs)) == (0, {"redeliver": "correct"})
+
+
+def test_each_delivery_is_signed_at_the_services_time(check, tmp_path):
+    (tmp_path / "event.bin").write_bytes(b"\xff\x00 not text")
+    deliver = {"sign": f"{sys.executable} services.py sign", "file": str(tmp_path / "event.bin")}
+    _, runs = check("signed", "again", deliver=deliver, env={"HOOK_SECRET": "a-real-secret"})
+    assert statuses(runs["again"]) == [200, 200]
+    deliver["sign"] = f"TWICE_TIME=$(date +%s) {deliver['sign']}"
+    results, runs = check("signed", "again", deliver=deliver, env={"HOOK_SECRET": "a-real-secret"})
+    assert results.exit_code == 3 and "TWICE_TIME" in runs["again"].reason
+
+
+def test_init_waits_for_readiness_and_writes_the_table(check, tmp_path):
+    assert check("warms_up", "ok", deliver={"ready": "/health"})[0].exit_code == 0
+    twice("init", "--service", "SHOP", "--deliver", "/hook", "--", *SERVICES, "keyed", "$PORT", cwd=tmp_path)
+    assert load_config(tmp_path / "twice.toml").deliver.route == "POST /hook"
+
+
+@pytest.mark.parametrize(
+    ("command", "settings", "message"),
+    [
+        (["sleep", "60"], {"config": {"real_cap": 1}}, "did not open its port in 1 real seconds"),
+        (["sh", "-c", "echo no such app >&2; exit 4"], {}, "exited with status 4 before it was ready"),
+        ("keyed", {"deliver": {"route": "POST /other"}}, "answered POST /other with 404"),
+    ],
+)
+def test_a_service_that_takes_no_event_is_told_why(check, command, settings, message):
+    results, _ = check(command, **settings)
+    doubt = read_manifest(results.folder).search.doubt
+    assert results.exit_code == 3 and message in doubt and "OPENAI_BASE_URL" not in doubt
+
+
+def test_bad_settings_get_one_error_each(check):
+    for deliver, message in [
+        ({"route": "hook"}, "Write it like 'POST /hook'"),
+        ({"file": "none.json"}, "none.json is not a file"),
+        ({"headers": {"a b": "c"}}, "cannot be sent"),
+        ({"sign": "echo no header"}, "print only headers"),
+    ]:
+        with pytest.raises(TwiceError, match=message):
+            check("keyed", deliver=deliver)
+    with pytest.raises(TwiceError, match="Add --deliver"):
+        check("keyed", "redeliver", deliver=None)
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(TwiceError, match="is in use"):
+        check("keyed", deliver={"port": taken.getsockname()[1]})
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        [sys.executable, "-m", "gunicorn", "--workers", "2", "flask_app:app"],
+        ["node", "server.mjs"],
+    ],
+    ids=["gunicorn", "node"],
+)
+def test_a_real_server_fails_when_naive_and_passes_with_a_key(check, command):
+    assert verdicts(check(command, OVERLAP, deliver=SHORT)[1]) == {OVERLAP: "duplicate"}
+    _, runs = check(command, OVERLAP, LOST, deliver=SHORT, env={"KEY": "1"})
+    assert verdicts(runs) == {OVERLAP: "correct", LOST: "correct"}
+    assert bool(noted(runs[LOST].record.journal, "exited")) == (command[0] == "node")
