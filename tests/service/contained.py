@@ -19,6 +19,4 @@ with Path(os.environ["TWICE_SCRATCH"], "lives").open("a+") as lives:
     lives.write("x")
     count = lives.tell()
 agent(key=False)
-print(
-    f"reached={reached} routes={len(routes)} lives={count}", *map(os.environ.get, ["OWN", "KEPT"])
-)
+print(f"reached={reached} routes={len(routes)} lives={count}", *map(os.environ.get, ["OWN", "KEPT"]))
