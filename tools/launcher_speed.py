@@ -18,14 +18,18 @@ ONCE = ["-c", "import work; work.agent(key=True)"]
 def measure_launchers(
     timed: Callable[[Sequence[str], Mapping[str, str]], "Timed"], flags: Sequence[str]
 ) -> Iterator[list[str]]:
-    """Rows of a measure, and its figure by processor time and by wall time. Each is of the ten cases, cold."""
+    """Rows of a measure, and its figure by processor time and by wall time. Each is ten cold cases."""
 
     def check(*words: str) -> "Timed":
         ten = ["check", "--service", "SHOP", "--depth", "0", "--fresh", *flags]
         return timed([*ten, *words], {"PYTHONPATH": str(AGENT)})
 
     def row(name: str, cpu_s: float, seconds: float) -> list[str]:
-        return [f"{name}, against a command's", f"{cpu_s / command.cpu_s:.1f}x", f"{seconds / command.seconds:.1f}x"]
+        return [
+            f"{name}, against a command's",
+            f"{cpu_s / command.cpu_s:.1f}x",
+            f"{seconds / command.seconds:.1f}x",
+        ]
 
     command = check("--", sys.executable, *ONCE)
     service = check("--deliver", "POST /hook", "--", sys.executable, "-m", "services", "keyed")
@@ -34,4 +38,6 @@ def measure_launchers(
         check("--image", image, "-c", "ok")  # This builds the fault server's image.
         contained = check("--image", image)
     # Containers are the engine's children and not ours, so the whole machine's time is counted.
-    yield row("a container's run", contained.busy * contained.seconds * (os.cpu_count() or 1), contained.seconds)
+    yield row(
+        "a container's run", contained.busy * contained.seconds * (os.cpu_count() or 1), contained.seconds
+    )

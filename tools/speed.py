@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from launcher_speed import measure_launchers
 from twice.judge.verdict import judge_all
 from twice.progress import notice
 from twice.records.model import RunRecord
@@ -39,7 +40,7 @@ TARGETS = {
     "seconds for a full bench": "",
 }
 AGENTS = ROOT / "tests/check/agents"
-PARTS = ("docker", "local", "check", "agree")
+PARTS = ("docker", "local", "check", "launchers", "agree")
 PATIENT = "real_cap = 600"
 """So that a busy machine stops no run."""
 
@@ -221,6 +222,8 @@ def main() -> None:
         show(["measure", "target", *runtimes], zip(TARGETS, TARGETS.values(), *figures, strict=True))
     if "check" in parts:
         show(["measure", "target", "processor", "wall"], measure_check(given.old, flags))
+    if "launchers" in parts:
+        show(["measure", "processor", "wall"], measure_launchers(_timed, flags))
     if "agree" in parts:
         show(["framework", "runs that agree", "processor", "wall"], measure_agreement(flags))
 

@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
 from pathlib import Path
 from urllib.request import urlopen
 
-from work import agent, refund
+from work import agent, ask, refund
 
 SCRATCH = Path(os.environ["TWICE_SCRATCH"])
 MARK = SCRATCH / "paying"
@@ -165,6 +165,16 @@ def inbox_read_at_start():
 def inbox_and_a_process():
     subprocess.Popen([sys.executable, __file__, "worker"])
     serve(keep)
+
+
+def writes_a_row():
+    def work(_):
+        ask([{"role": "user", "content": "Refund order A."}])
+        with closing(sqlite3.connect(SCRATCH / "shop.db")) as db, db:
+            db.execute("create table if not exists refunds (what)")
+            db.execute("insert into refunds values ('A')")
+
+    serve(work)
 
 
 def polls_the_shop():

@@ -94,6 +94,14 @@ def test_an_event_that_is_parked_for_a_person_is_not_forgotten(check):
     assert verdicts(runs) == {"down.model.1": "gave-up"}
 
 
+def test_a_row_that_is_written_for_each_delivery_is_a_duplicate(check):
+    config = {"database": [{"url": "sqlite:///$TWICE_SCRATCH/shop.db", "tables": ["refunds"]}]}
+    cases = ["kill-after.transaction.1", OVERLAP]
+    _, runs = check("writes_a_row", *cases, deliver={"quiet": 5}, config=config)
+    assert verdicts(runs) == dict.fromkeys(cases, "duplicate")
+    assert first_break(runs[OVERLAP]).name == "two deliveries of one event were handled at once"
+
+
 def test_a_service_that_polls_is_quiet_in_the_end(check):
     results, runs = check("polls_the_shop", "redeliver")
     assert (results.exit_code, verdicts(runs)) == (0, {"redeliver": "correct"})

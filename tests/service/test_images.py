@@ -73,8 +73,10 @@ def test_nothing_is_left_after_an_interrupt(image, tmp_path, how):
     assert (api.containers(all=True, filters=ours), os.listdir(temporary)) == ([], [])
 
 
-def test_a_missing_image_and_a_host_to_allow_are_refused(check, image):
+def test_a_missing_image_and_what_lies_outside_one_are_refused(check, image):
     with pytest.raises(TwiceError, match="Docker has no image"):
         check([], image=f"twice-missing-{uuid.uuid4().hex}")
     with pytest.raises(TwiceError, match="has no network"):
         check([], image=image, allow_hosts=["localhost"])
+    with pytest.raises(TwiceError, match="cannot reach that database"):
+        check([], image=image, config={"database": [{"url": "postgresql://localhost/shop", "tables": ["a"]}]})

@@ -16,6 +16,7 @@ from twice.progress import notice
 from twice.records.manifest import Known, SubjectEntry
 from twice.records.redact import Redactor, strings_in
 from twice.spec.config import FILE, CheckCase, Config, Explore, Service, load_config
+from twice.spec.database import SCRATCH_URLS
 from twice.spec.delivery import EVENT_ID, MOST_EVENT_BYTES, Deliver
 from twice.spec.files import validate
 from twice.spec.preset import STDIO
@@ -171,6 +172,22 @@ def _known(path: Path) -> tuple[Known, ...]:
     return baseline.known
 
 
+def _refuse_what_is_outside(config: Config, hosts: Sequence[str]) -> None:
+    """A container has no network, and none of this machine's files."""
+    if hosts:
+        raise TwiceError(
+            "--allow-host cannot go with an image, which has no network. Use --service for that host."
+        )
+    if any(database.is_shared for database in config.databases):
+        raise TwiceError(
+            f"an image cannot reach that database. Use one at {SCRATCH_URLS[0]}, or leave out the image."
+        )
+    if on_stdio := [service.variable for service in config.services if service.preset == STDIO]:
+        raise TwiceError(
+            f"an image cannot start {on_stdio[0]}, a program outside it. Reach that server over HTTP."
+        )
+
+
 def describe_agent(
     command: Sequence[str],
     services: Sequence[str],
@@ -207,10 +224,8 @@ def describe_agent(
     if _PYTEST.search(" ".join(command)):
         notice(_PYTEST_MISLEADS)
     settings = _with_arguments(_with_services(settings, services), cases, explore or {})
-    if settings.image and hosts:
-        raise TwiceError(
-            "--allow-host cannot go with an image, which has no network. Use --service for that host."
-        )
+    if settings.image:
+        _refuse_what_is_outside(settings, hosts)
     if settings.image and any(service.preset == STDIO for service in settings.services):
         raise TwiceError(f"the preset {STDIO} cannot go with an image. Have the agent speak MCP over HTTP.")
     allowed = tuple(dict.fromkeys(map(allowed_host, hosts)))
