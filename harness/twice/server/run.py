@@ -19,7 +19,7 @@ MAX_JOURNAL_CHARACTERS = 500_000_000
 
 
 class Harness(Protocol):
-    """The server dials nothing but its own subject. What it cannot do itself, it asks of whoever started it."""
+    """The server dials only its own subject. What it cannot do itself, it asks of whoever started it."""
 
     async def ask(self, token: str, kind: str, body: dict[str, Any]) -> dict[str, Any]: ...
 
