@@ -39,7 +39,7 @@ def open_image(name: str) -> tuple[DockerRuntime, Image]:
         raise TwiceError(f"--image: {error.problem}. {error.remedy}.") from None
 
 
-class _Container(Command):
+class _ContainerCommand(Command):
     """One thread has it from its creation to its removal, so that no interrupt can come between."""
 
     def __init__(self, engine: Engine, folder: Path, **settings: Any) -> None:
@@ -98,7 +98,7 @@ class _Container(Command):
 class ContainerLauncher(CommandLauncher):
     runtime: DockerRuntime
     image: Image
-    _made: list[_Container] = field(default_factory=list)
+    _made: list[_ContainerCommand] = field(default_factory=list)
 
     def _variables(self, env: Mapping[str, str]) -> dict[str, str]:
         """Of the user's own, only those that `keep` names."""
@@ -119,7 +119,7 @@ class ContainerLauncher(CommandLauncher):
         for path, mode in shared.items():
             path.chmod(mode)
         binds = {str(path): {"bind": str(path), "mode": "rw"} for path in shared}
-        container = _Container(
+        container = _ContainerCommand(
             self.runtime.engine,
             folder,
             image=self.image.id,
