@@ -17,7 +17,7 @@ from twice.archive.sources import ABSENT, CHANGED, OVERLAID, SAME, sources
 from twice.engine.manifest import describe_subject, new_manifest
 from twice.errors import TwiceError
 from twice.records.lines import Encoder
-from twice.records.manifest import ArchiveSettings as RunSettings
+from twice.records.manifest import Settings
 from twice.records.read import read_manifest, read_results
 from twice.runtime.base import Built, Drift
 from twice.runtime.cache import Cache
@@ -93,7 +93,7 @@ def test_a_source_that_is_not_the_one_that_ran_is_told():
 
     def manifest(built, drift=None, **changes):
         entry = describe_subject(subject, {"requirements": built}, drift or Drift(), "local")
-        return new_manifest(RunSettings(runtime="local"), {"s": entry.model_copy(update=changes)}, {}, [])
+        return new_manifest(Settings(runtime="local"), {"s": entry.model_copy(update=changes)}, {}, [])
 
     lock, adapter = "lock smolagents/requirements", "adapter smolagents"
     assert states(manifest(ran)) == {adapter: SAME, lock: SAME}
@@ -167,7 +167,7 @@ def test_a_home_path_in_a_manifest_is_refused(results):
 
 def test_nothing_that_comes_with_twice_is_refused():
     suites = {found.name: found.suite for found in find_suites(list(suite_paths()))}
-    screen, manifest = LeakScreen(), new_manifest(RunSettings(runtime="local"), {}, suites, [])
+    screen, manifest = LeakScreen(), new_manifest(Settings(runtime="local"), {}, suites, [])
     screen.manifest(ROOT, manifest.model_dump_json().encode())
     files = [path for source in sources(manifest) for _, path in source.files]
     files += [path for folder in subject_folders().values() for path in folder.glob("*.*")]
