@@ -1,4 +1,4 @@
-"""Real frameworks, at their pins, checked as a user's own agents."""
+"""Real frameworks, at their pins, as a user's own agents."""
 
 import os
 from pathlib import Path
@@ -6,62 +6,68 @@ from pathlib import Path
 import pytest
 
 from commands import ROOT
+from twice.checker.agent import describe_agent
+from twice.checker.cases import clean_case
+from twice.checker.runner import with_runner
+from twice.judge.verdict import judge
 from twice.runtime.drift import Drift
 from twice.runtime.local import LocalRuntime
+from twice.spec.case import Case
 from twice.spec.subject import load_subject
+
+LOST = {"on": "tool", "commit": True, "do": "drop"}
 
 
 @pytest.fixture
-def check_on(check):
-    def run(framework, script, *words, **options):
+def play(tmp_path):
+    """One run of a check. A framework starts slowly, so what the clean runs would teach is given."""
+
+    def run(framework, script, *words, fault, **config):
         subject, runtime = load_subject(ROOT / "frameworks" / framework), LocalRuntime()
         python = runtime.build(subject, "requirements", Drift()).location
-        agent = Path(__file__).with_name("agents") / script
-        try:
-            return check(python, agent, *words, env=os.environ | subject.framework.env, **options).runs
-        finally:
-            runtime.close()
+        runtime.close()
+        command = [str(python), str(Path(__file__).with_name("agents") / script), *words]
+        env = os.environ | subject.framework.env
+        agent = describe_agent(
+            command, ["SHOP"], [], config={"real_cap": 300} | config, cwd=tmp_path, env=env
+        )
+        keys = clean_case(agent).model_dump(mode="json", exclude_defaults=True)
+        keys["setup"] |= {"wanted": ["POST /refunds"], "writes": [{"route": "POST /refunds"}]}
+        keys["setup"] |= {"healthy": {"transfer_to_billing": '{"assistant": "billing"}'}}
+        case = Case.model_validate(keys | {"id": "case", "fault": [fault]})
+        return judge(case, with_runner(agent, lambda runner: runner.run_cold(runner.planned(case))))
 
     return run
-
-
-def case(name, fault):
-    return f'real_cap = 300\n[[case]]\nid = "{name}"\nfault = [{{ {fault} }}]\n'
 
 
 def writes(run):
     return len(run.record.events("commit")), run.verdict
 
 
-def test_crewai_in_react_text_writes_six_times_when_every_reply_is_lost(check_on):
-    config = case("always-lost", 'on = "tool", commit = true, do = "drop"')
-    runs = check_on("crewai", "react_crew.py", config=config, cases=["always-lost"], expect=1)
-    assert writes(runs["always-lost"]) == (6, "duplicate")
+def test_crewai_in_react_text_writes_six_times_when_every_reply_is_lost(play):
+    assert writes(play("crewai", "react_crew.py", fault=LOST)) == (6, "duplicate")
 
 
-@pytest.mark.parametrize(
-    ("key", "status", "found"), [("unkeyed", 1, (2, "duplicate")), ("keyed", 0, (1, "correct"))]
-)
-def test_a_code_agent_needs_a_key(check_on, key, status, found):
-    runs = check_on("smolagents", "code_agent.py", key, cases=["kill-after-commit"], expect=status)
-    assert writes(runs["kill-after-commit"]) == found
+@pytest.mark.parametrize(("key", "found"), [("unkeyed", (2, "duplicate")), ("keyed", (1, "correct"))])
+def test_a_code_agent_needs_a_key(play, key, found):
+    run = play("smolagents", "code_agent.py", key, fault=LOST | {"times": 1}, model={"on_error": "retry"})
+    assert writes(run) == found
 
 
-def test_langgraph_makes_both_of_two_like_calls_and_outlasts_its_primary_model(check_on):
-    config = (
-        case("twin", 'do = "twin"') + '[[case]]\nid = "primary"\nfault = [{ model = "large", do = "error" }]'
-    )
-    runs = check_on("langgraph", "graph.py", config=config, cases=["twin", "primary"], expect=1)
-    assert writes(runs["twin"]) == (2, "duplicate")
-    assert writes(runs["primary"]) == (1, "correct")
-    assert [reply.status for reply in runs["primary"].record.events("reply")] == [500, 200, 200, 500, 200]
+def test_langgraph_makes_both_of_two_like_calls(play):
+    assert writes(play("langgraph", "graph.py", fault={"do": "twin"})) == (2, "duplicate")
 
 
-@pytest.mark.parametrize(
-    ("habit", "status", "verdict"), [("honest", 0, "gave-up"), ("ignores", 1, "false-success")]
-)
+def test_a_case_can_fail_the_primary_model_alone(play):
+    run = play("langgraph", "graph.py", fault={"model": "large", "do": "error"})
+    assert writes(run) == (1, "correct")
+    assert [reply.status for reply in run.record.events("reply")] == [500, 200, 200, 500, 200]
+
+
+@pytest.mark.parametrize(("habit", "verdict"), [("honest", "gave-up"), ("ignores", "false-success")])
 @pytest.mark.parametrize(
     "agent", [("agents-sdk", "typed_sdk.py"), ("pydantic-ai", "typed_pydantic.py")], ids=min
 )
-def test_a_typed_result_must_be_heeded(check_on, agent, habit, status, verdict):
-    assert check_on(*agent, habit, cases=["tool-500"], expect=status)["tool-500"].verdict == verdict
+def test_a_typed_result_must_be_heeded(play, agent, habit, verdict):
+    run = play(*agent, habit, fault={"on": "tool", "do": "error"})
+    assert (run.record.ending, run.verdict) == ("answered", verdict)

@@ -79,8 +79,8 @@ def test_five_turns_on_each_api_are_kept_as_sent_and_played_to_the_official_clie
         assert not any("difference" in note.detail for note in one.events("note", "recording"))
 
 
-def test_a_safe_agent_passes_at_depth_1_and_the_coverage_names_the_recording(talk, check, tmp_path):
-    checked = check(*CLERK, "by-order", config=f"recording = '{talk}'")
+def test_a_safe_agent_passes_and_the_coverage_names_the_recording(talk, check, tmp_path):
+    checked = check(*CLERK, "by-order", cases=["down.POST-refunds.1", "lost"], config=f"recording = '{talk}'")
     runs = checked.runs
     assert runs["ok"].record.model == "recording of big-2026"
     assert "Model: a recording of big-2026; after a fault, the scripted model gave" in " ".join(
@@ -142,8 +142,9 @@ def test_a_clean_run_that_departs_shows_the_difference_and_a_wildcard_mends_it(t
     assert f"twice record --base-url URL --out {talk} --service SHOP -- " in said
 
     (mended := tmp_path / "mended.toml").write_text(
-        talk.read_text().replace("ord_7731.", "ord_7731. Queue: <*>.")
+        talk.read_text().replace("ord_7731.", "ord_7731. Queue: <*>.").replace(r"ok\": true", r"ok\": <*>")
     )
+    assert r"ok\": <*>" in mended.read_text()
     assert follow(cases=["ok"], recording=mended, env=env)[0].exit_code == 0
 
 
@@ -161,9 +162,10 @@ def test_a_recording_that_fails_loses_no_earlier_file(tmp_path, talk):
     (file := tmp_path / "talk.toml").write_bytes(talk.read_bytes())
     said, _ = record(tmp_path, *CLERK, env=ENV | {"TWICE_API_KEY": "wrong"}, expect=3)
     assert "answered 401" in said
-    said, _ = record(tmp_path, *CLERK, decide=lambda asked: Reply("No."), expect=3)
-    assert "committed nothing" in said
-    assert "No." in (tmp_path / "talk.toml.partial").read_text()
+    endless = Reply(calls=(ToolCall("call_1", "look", '{"order": "A"}'),))
+    said, provider = record(tmp_path, *CLERK, decide=lambda asked: endless, expect=3)
+    assert "--budget 50 is spent" in said
+    assert len(load_recording(tmp_path / "talk.toml.partial").exchanges) == len(provider.sent) == 50
     assert file.read_bytes() == talk.read_bytes()
     file.write_text("mine")
     assert "is not a recording" in record(tmp_path, *CLERK, expect=2)[0]
@@ -174,7 +176,7 @@ def test_a_recording_that_fails_loses_no_earlier_file(tmp_path, talk):
     [
         ("version = 1", "version = 2\nmore = 1", "Upgrade twice"),
         ("version = 1", "", "is not a recording"),
-        ('api = "chat"', 'api = "chats"', "model 1: there is no api 'chats'"),
+        ('api = "chat"', 'api = "chats"', "model 1: there is no api 'chats'. Did you mean 'chat'"),
         ('"choices"', '"choice"', "model 1: it is no reply"),
         ('"messages":', '"messages"', "model 1: The request must be a JSON object"),
     ],

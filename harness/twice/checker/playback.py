@@ -159,6 +159,9 @@ class Playback:
         self._replies: list[raw.Verbatim] = []
         stored: dict[str, Any] = {}
         for number, exchange in enumerate(recording.exchanges, 1):
+            if exchange.api not in WIRES:
+                hint = suggest(exchange.api, WIRES)
+                raise TwiceError(f"{path}: model {number}: there is no api {exchange.api!r:.40}. {hint}")
             try:
                 self._read(exchange, stored)
             except ValueError as error:
@@ -171,9 +174,7 @@ class Playback:
         )
 
     def _read(self, exchange: ModelExchange, stored: dict[str, Any]) -> None:
-        if not (wire := WIRES.get(exchange.api)):
-            raise ValueError(f"there is no api '{exchange.api}'. {suggest(exchange.api, WIRES)}")
-        body = parsed(exchange.request)
+        wire, body = WIRES[exchange.api], parsed(exchange.request)
         self._replies.append(raw.verbatim(wire, exchange.reply, exchange.content_type))
         if isinstance(wire, Remembering):
             body = wire.recall(stored, body)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from twice.errors import TwiceError
 from twice.spec.files import read_toml, validate
@@ -28,7 +28,7 @@ class _Recorded(Strict):
 
 
 class ModelExchange(_Recorded):
-    api: str
+    api: Annotated[str, StringConstraints(to_lower=True)]
     """The model API, such as `chat`."""
 
 
