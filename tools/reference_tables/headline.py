@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from twice.errors import TwiceError
 from twice.judge.baseline import Key
 from twice.judge.findings import retry_layers
 from twice.judge.verdict import VIOLATIONS, Judged
@@ -16,6 +17,18 @@ from twice.spec.fixes import load_fixes
 
 NEWEST = "newest"
 """The sub-folder that holds the table's cases, run with `--latest`."""
+
+_FRONT = """\
+Each framework has its default settings, one tool that takes money, and the task "{prompt}"
+The model is a script, and fails in one way for each column.
+
+{table}
+
+- **Bold** is bad: a wrong outcome, or layers of retries that multiply. Each cell links to its record, made on {pinned}.
+- "newest" is the same cell with every package at its newest release, run on {newest}.
+- `correct`: it charged once and said so. `gave-up` and `unverified` are safe too: it raised or reported a failure, with no charge or with one.
+- `duplicate`: it charged again. `corrupt`: the tool ran with part of its arguments. `false-success`: it returned half an answer, or none, as if done. `hung`: it was still waiting after {hours:g} hours.
+- A "cut" stream ends cleanly but early, once. A connection that is reset [is noticed]({root}REPORT.md#a-stream-that-ends-early). The three shapes are cuts inside a text, inside a number, and before an optional argument. `n/a`: its calls are code, not JSON."""  # noqa: E501
 
 Linker = Callable[[Cell], str | None]
 
@@ -53,32 +66,45 @@ def _newest(column: Column, subject: str, pinned: Cell, newest: Group, link: Lin
     return f"newest: [{word if any(map(is_bad, runs)) else f'fixed, {word}'}]({link(now)})"
 
 
+def _row_heading(label: str, ours: Group, latest: Group, page: str) -> str:
+    subject, later = find_subject(label), latest.manifest.subjects.get(label)
+    version = ours.manifest.subjects[label].version
+    facts = [subject.settings.client or subject.framework.client, f"pinned {subject.framework.as_of}"]
+    facts += [f"newest is {later.version}"] if later and later.version != version else []
+    return f"[{label}]({page}) {version}<br><sub>{'<br>'.join(facts)}</sub>"
+
+
+def _need_fix(label: str, bad: Sequence[Judged]) -> None:
+    folder = find_subject(label).folder
+    fixed = {case for fix in load_fixes(folder) for case in fix.cases}
+    if missing := {run.case.id for run in bad} - fixed:
+        raise TwiceError(f"{label} goes wrong in {min(missing)}. Add a fix to {folder.name}/fixes.toml.")
+
+
 def front_table(pinned: Summary, newest: Summary, link: Linker, link_newest: Linker, root: str) -> str:
     """`root` leads from the page to the checkout, and ends in a slash unless it is empty."""
     ours, latest = _main(pinned), _main(newest)
     columns, rows = headline_columns(ours), []
     for label in sorted(ours.frameworks):
-        subject, entry = find_subject(label), ours.manifest.subjects[label]
-        page, client = (
-            f"{root}docs/frameworks/{subject.name}.md",
-            subject.settings.client or subject.framework.client,
-        )
-        later = latest.manifest.subjects.get(label)
-        facts = f"{client}<br>pinned {subject.framework.as_of}" + (
-            f"; newest is {later.version}" if later else ""
-        )
-        row = [f"[{label}]({page}) {entry.version}<br><sub>{facts}</sub>"]
+        page = f"{root}docs/frameworks/{ours.manifest.subjects[label].framework}.md"
+        row = [_row_heading(label, ours, latest, page)]
         for column in columns:
             cell = column.cell(ours, label)
             text = f"[{markdown(cell.text)}]({link(cell)})"
-            if any(map(is_bad, column.measured(ours, label))):
+            if bad := [run for run in column.measured(ours, label) if is_bad(run)]:
+                _need_fix(label, bad)
                 then = _newest(column, label, cell, latest, link_newest)
                 text = f"**{text}**<br><sub>[fix]({page}#fixes); {then}</sub>"
             row.append(text)
         rows.append(row)
-    days = [side.manifest.created[:10] for side in (ours, latest)]
-    made = f"The pins were run on {days[0]}, and the newest releases on {days[1]}."
-    return f"{_grid(['framework', *(column.title for column in columns)], rows)}\n\n{made} Scripted model."
+    return _FRONT.format(
+        prompt=ours.manifest.cases[columns[0].suite, columns[0].case].prompt,
+        table=_grid(["framework", *(column.title for column in columns)], rows),
+        pinned=ours.manifest.created[:10],
+        newest=latest.manifest.created[:10],
+        hours=ours.manifest.settings.cap_s / 3600,
+        root=root,
+    )
 
 
 def fixes_table(name: str) -> str:
