@@ -6,6 +6,8 @@ import pytest
 
 from commands import twice, write
 from twice import TwiceError, check, read
+from twice.judge.baseline import Baseline
+from twice.records.manifest import Known
 
 CASES = ["lost.POST-refunds.1", "lost.POST-mail.1"]
 AGENT = """
@@ -86,7 +88,7 @@ def test_a_finding_that_is_gone_is_named(shop):
 def test_a_duplicate_with_no_fault_is_never_accepted(shop, tmp_path):
     steps = "post(refunds); post(refunds)"
     twice("baseline", shop(steps).folder, "--out", path := tmp_path / "known.csv")
-    write(path, path.read_text().replace(",,,,", ",True,POST /refunds,2,1"))
+    write(path, path.read_text().replace(",,,,", ",yes,POST /refunds,2,1"))
     assert shop(steps, baseline=str(path)).exit_code == 1
 
 
@@ -96,3 +98,16 @@ def test_a_baseline_that_is_missing_or_a_frameworks_is_refused(shop, tmp_path):
     other = write(tmp_path / "other.csv", "subject,suite,model,case,verdict\nplain,s,m,500,correct\n")
     with pytest.raises(TwiceError, match="not the baseline of an agent"):
         shop(KNOWN, baseline=str(other))
+
+
+@pytest.mark.parametrize("separator", [",", ", ", ";", "\t"])
+def test_a_baseline_that_a_spreadsheet_saved_with_remarks_reads_the_same(tmp_path, separator):
+    lines = [
+        "Subject|Suite|Model|Case|Tool requests|Verdict|Accepted|Write|Made|Wanted|Remarks",
+        "agent |check|script:once|again|2|duplicate|TRUE|POST /refunds|2|1|to be mended",
+        "  ",
+    ]
+    (path := tmp_path / "known.csv").write_text("\r\n".join(lines).replace("|", separator), "utf-8-sig")
+    baseline = Baseline.read(path)
+    assert baseline.known == (Known(case="again", verdict="duplicate", write="POST /refunds", made=2, wanted=1),)
+    assert baseline.outcomes == {("agent", "check", "again"): [{"tool_requests": 2, "verdict": "duplicate"}]}

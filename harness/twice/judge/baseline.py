@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from twice.spec.strict import suggest
 COUNTS = ("model_requests", "tool_requests", "commits")
 EXPECTED = "expected.csv"
 """The baseline beside a bundled suite, which holds the reference run."""
+_MEASURE = re.compile(r"-?\d+(\.0+)?|true|false", re.I)
 _BAD_ENDINGS = ("hung", "runaway", "crashed")
 
 Key = tuple[str, str, str]
@@ -64,13 +66,25 @@ class _Row(BaseModel):
 
 
 def _rows(path: Path, **given: str) -> Iterator[_Row]:
-    lines = csv.DictReader(io.StringIO(read_text(path)), restkey="", restval="")
+    text = read_text(path)
+    separator = max(",;\t", key=text.partition("\n")[0].count)
+    lines = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
-        if not {"subject", "case", "verdict"} <= set(lines.fieldnames or ()):
-            raise TwiceError(f"{path}: is not a baseline. `twice baseline DIR` writes one.")
+        names = ["_".join(name.lower().split()) for name in next(lines, [])]
+        if not {"subject", "case", "verdict"} <= set(names):
+            raise TwiceError(
+                f"{path}: is not a baseline, as its first line lacks the column subject, case or verdict. "
+                "`twice baseline DIR` writes one."
+            )
         for line in lines:
             # The quote keeps a spreadsheet from taking a name for a formula.
-            values = {name: str(value).removeprefix("'") for name, value in line.items() if value}
+            cells = zip(names, (cell.strip().removeprefix("'") for cell in line), strict=False)
+            # A further column holds a world's own measure, or someone's remarks.
+            values = {
+                name: cell
+                for name, cell in cells
+                if cell and (name in (*COUNTS, *_Row.model_fields) or _MEASURE.fullmatch(cell))
+            }
             if values:
                 yield validate(_Row, given | values, f"{path}, line {lines.line_num}")
     except csv.Error as error:

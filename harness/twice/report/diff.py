@@ -217,7 +217,7 @@ def _accepted(run: Judged, check: Manifest | None) -> list[dict[str, Measure]]:
     ):
         fields = ("write", "made", "wanted")
         return [
-            {"accepted": True} | {f: getattr(one, f) for f in fields if one.write}
+            {"accepted": "yes"} | {f: getattr(one, f) for f in fields if one.write}
             for one in gate.as_known(run)
         ]
     return [{}]
