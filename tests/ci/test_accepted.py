@@ -109,5 +109,7 @@ def test_a_baseline_that_a_spreadsheet_saved_with_remarks_reads_the_same(tmp_pat
     ]
     (path := tmp_path / "known.csv").write_text("\r\n".join(lines).replace("|", separator), "utf-8-sig")
     baseline = Baseline.read(path)
-    assert baseline.known == (Known(case="again", verdict="duplicate", write="POST /refunds", made=2, wanted=1),)
+    assert baseline.known == (
+        Known(case="again", verdict="duplicate", write="POST /refunds", made=2, wanted=1),
+    )
     assert baseline.outcomes == {("agent", "check", "again"): [{"tool_requests": 2, "verdict": "duplicate"}]}

@@ -1,13 +1,14 @@
 """The plugin, through a pytest of the user's own in their project."""
 
 import os
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
 
 import pytest
 
-from commands import twice, write
+from commands import ROOT, twice, write
 
 
 def run_pytest(folder, *arguments, expect):
@@ -83,7 +84,7 @@ def test_a_test_makes_its_own_assertions_on_the_commits(project):
 
         MINE = {"id": "mine", "fault": [{"on": "tool", "do": "error", "times": 1}]}
 
-        @pytest.mark.twice("ok", "lost", MINE)
+        @pytest.mark.twice("ok", MINE)
         def test_once(twice_runs):
             (run,) = twice_runs
             assert [json.loads(commit.body)["order"] for commit in run.commits] == ["A"]
@@ -101,12 +102,14 @@ def test_a_test_makes_its_own_assertions_on_the_commits(project):
             pass
     """
     folder = project("again", config="call = [{ tool = 'refund', args = { order = 'A' } }]")
-    said, ended = run_pytest(
-        folder, write(folder / "tests/test_agent.py", tests), "--strict-markers", expect=1
-    )
+    (documented,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pytest.md").read_text(), re.S)
+    write(folder / "tests/test_documented.py", documented)
+    write(folder / "tests/test_agent.py", tests)
+    said, ended = run_pytest(folder, "tests", "--strict-markers", expect=1)
     assert ended == {
         "test_once[ok]": "passed",
-        "test_once[lost]": "failure",
+        "test_order_a_is_refunded_at_most_once[lost]": "failure",
+        "test_order_a_is_refunded_at_most_once[again]": "failure",
         "test_once[mine]": "passed",
         "test_it_does_not_stream[cut]": "skipped",
         "test_searched": "passed",
