@@ -16,7 +16,7 @@ from twice.judge.baseline import Key
 from twice.judge.diff import Side, diff
 from twice.judge.verdict import judge_all
 from twice.records.model import split_run_id
-from twice.records.read import MANIFEST, Results, read_results
+from twice.records.read import MANIFEST, StoredResults, read_results
 from twice.records.store import Store
 from twice.spec.bundled import ROOT
 from twice.spec.catalog import default_profiles, find_suites, subject_folders
@@ -146,7 +146,7 @@ def uncontrolled(old: Side, now: Side) -> list[Key]:
     return [key for key, status in cells.items() if status != "same" or moved(*key)]
 
 
-def _without(results: Results, cells: set[Key], out: Path) -> None:
+def _without(results: StoredResults, cells: set[Key], out: Path) -> None:
     runs = tuple(run for run in results.manifest.runs if split_run_id(run)[:3] not in cells)
     left = {split_run_id(run)[0] for run in runs}
     subjects = {label: entry for label, entry in results.manifest.subjects.items() if label in left}

@@ -17,7 +17,7 @@ from launcher_speed import measure_launchers
 from twice.judge.verdict import judge_all
 from twice.progress import notice
 from twice.records.model import RunRecord
-from twice.records.read import Results, read_results
+from twice.records.read import StoredResults, read_results
 from twice.report.text import Table
 from twice.runtime.base import Drift
 from twice.runtime.local import LocalRuntime
@@ -54,7 +54,7 @@ class Timed:
     """Of the harness's own process."""
     cpu_s: float
     """Of the harness and all that it started, but for containers."""
-    results: Results
+    results: StoredResults
 
     @property
     def records(self) -> tuple[RunRecord, ...]:

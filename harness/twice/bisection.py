@@ -12,7 +12,7 @@ from twice.judge.diff import outcome
 from twice.judge.rules import Measure
 from twice.judge.verdict import judge_all
 from twice.progress import notice
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.report.words import counted, some
 from twice.runtime.base import Drift
 from twice.runtime.locks import newest, releases
@@ -48,7 +48,7 @@ class Probe:
         ]
 
 
-def _probe(results: Results) -> Probe:
+def _probe(results: StoredResults) -> Probe:
     runs = judge_all(results)
     if unmeasured := [run for run in runs if not run.measured]:
         return Probe(unusable=f"gives no result: {(unmeasured[0].reason or '').strip().splitlines()[-1]}")
@@ -80,7 +80,7 @@ def first_change(steps: Sequence[Step], changed: Callable[[Step], bool | None]) 
 class Bisection:
     """`run` makes the repetitions of one cell, with a drift from the subject's pins."""
 
-    def __init__(self, run: Callable[[Drift], Results]) -> None:
+    def __init__(self, run: Callable[[Drift], StoredResults]) -> None:
         self._run = run
         self._probes: dict[Drift, Probe] = {Drift(): _probe(run(Drift()))}
         self.old = self._probes[Drift()]

@@ -3,7 +3,7 @@
 import pytest
 
 from twice.checker.agent import Agent
-from twice.checker.cases import Baseline, clean_case
+from twice.checker.cases import CleanRuns, clean_case
 from twice.judge.rules import rules_of
 from twice.records.model import RunRecord
 from twice.spec.config import Config
@@ -48,7 +48,7 @@ def standing_of(output, said="Done", clean=False):
         "seed": 0,
     }
     record = RunRecord(**identity, ending="answered", answer=output, state={"said": said}, journal=journal)
-    case = clean_case(agent) if clean else Baseline(agent, record, record).fit("500", named=True).case
+    case = clean_case(agent) if clean else CleanRuns(agent, record, record).fit("500", named=True).case
     return rules_of(case, record).final_state()
 
 

@@ -4,7 +4,7 @@ from judge.journals import commit, numbered
 from twice.judge.verdict import judge
 from twice.records.manifest import Manifest
 from twice.records.model import RunRecord
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.spec.case import Case
 
 
@@ -49,6 +49,6 @@ def results():
             },
             runs=[*missing, *(record.run for record in records)],
         )
-        return Results(manifest, records, {})
+        return StoredResults(manifest, records, {})
 
     return make

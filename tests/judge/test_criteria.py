@@ -3,7 +3,7 @@
 import pytest
 from scipy.stats import binomtest
 
-from twice.judge.criteria import Finding, check, check_criterion
+from twice.judge.criteria import Assessment, check, check_criterion
 from twice.judge.stats import wilson
 from twice.report.cells import cell
 from twice.spec.criterion import Condition, Criterion
@@ -65,9 +65,9 @@ def test_a_criterion_is_not_passed_on_a_part_of_its_cases(judged):
         judged(orders, case={"id": name}) for name, orders in [("a", "A"), ("b", "A"), ("c", "AA")]
     )
     assert check_criterion(criterion, "abc", [a, b, other]).outcome == "pass"
-    assert check_criterion(criterion, "abc", [a]) == Finding("not-run", (a,))
+    assert check_criterion(criterion, "abc", [a]) == Assessment("not-run", (a,))
     assert check_criterion(criterion, "abc", [judged("AA", case={"id": "a"})]).outcome == "fail"
-    assert check_criterion(criterion, "c", [other]) == Finding("not-applicable", ())
+    assert check_criterion(criterion, "c", [other]) == Assessment("not-applicable", ())
     assert check_criterion(criterion.model_copy(update={"cases": ()}), "abc", [a, b, other]).outcome == "fail"
 
 

@@ -5,7 +5,7 @@ from itertools import accumulate
 import pytest
 
 from judge.journals import fault, reply, request
-from twice.judge.findings import Layer, Retry, asked_wait, first_timeout, retry_layers, soonest_retry
+from twice.judge.findings import Retry, RetryLoop, asked_wait, first_timeout, retry_layers, soonest_retry
 from twice.spec.fault import Fault
 
 
@@ -27,14 +27,17 @@ def layers(judged):
 
 
 def test_the_header_gives_the_inner_layer_and_the_waits_give_the_rest(layers):
-    assert layers([1, 2], "012") == [Layer(3, (1, 2), "header")]
-    assert layers([1, 2, 30, 1, 3], "012012") == [Layer(3, (1, 2, 1, 3), "header"), Layer(2, (30,), "waits")]
-    assert layers([1, 20, 1, 40, 1, 0, 1, 20, 1, 40, 1], "01" * 6) == [
-        Layer(2, (1,) * 6, "header"),
-        Layer(3, (20, 40, 20, 40), "waits"),
-        Layer(2, (0,), "waits"),
+    assert layers([1, 2], "012") == [RetryLoop(3, (1, 2), "header")]
+    assert layers([1, 2, 30, 1, 3], "012012") == [
+        RetryLoop(3, (1, 2, 1, 3), "header"),
+        RetryLoop(2, (30,), "waits"),
     ]
-    assert layers([1, 2], "000") == [Layer(3, (1, 2), "waits")]
+    assert layers([1, 20, 1, 40, 1, 0, 1, 20, 1, 40, 1], "01" * 6) == [
+        RetryLoop(2, (1,) * 6, "header"),
+        RetryLoop(3, (20, 40, 20, 40), "waits"),
+        RetryLoop(2, (0,), "waits"),
+    ]
+    assert layers([1, 2], "000") == [RetryLoop(3, (1, 2), "waits")]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +72,7 @@ def test_a_wait_starts_when_the_attempt_ends(judged):
         request("model", closed(99), t=64),
         request("model", t=70),
     ]
-    assert retry_layers(judged(events=events).record) == [Layer(4, (1, 4, 0), "waits")]
+    assert retry_layers(judged(events=events).record) == [RetryLoop(4, (1, 4, 0), "waits")]
 
 
 @pytest.mark.parametrize(

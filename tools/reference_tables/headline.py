@@ -8,7 +8,7 @@ from twice.judge.findings import retry_layers
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest
 from twice.report.columns import Column
-from twice.report.groups import Group, groups
+from twice.report.groups import ProfileGroup, groups
 from twice.report.overview import headline_columns
 from twice.report.summary import Summary
 from twice.report.text import Cell, markdown
@@ -54,11 +54,11 @@ def bad_cells(manifest: Manifest, runs: Sequence[Judged]) -> list[Key]:
     ]
 
 
-def _main(summary: Summary) -> Group:
+def _main(summary: Summary) -> ProfileGroup:
     return groups(summary.results.manifest, summary.runs)[0]
 
 
-def _newest(column: Column, subject: str, pinned: Cell, newest: Group, link: Linker) -> str:
+def _newest(column: Column, subject: str, pinned: Cell, newest: ProfileGroup, link: Linker) -> str:
     if not (runs := column.measured(newest, subject)):
         return "newest: not run"
     now = column.cell(newest, subject)
@@ -66,7 +66,7 @@ def _newest(column: Column, subject: str, pinned: Cell, newest: Group, link: Lin
     return f"newest: [{word if any(map(is_bad, runs)) else f'fixed, {word}'}]({link(now)})"
 
 
-def _row_heading(label: str, ours: Group, latest: Group, page: str) -> str:
+def _row_heading(label: str, ours: ProfileGroup, latest: ProfileGroup, page: str) -> str:
     subject, later = find_subject(label), latest.manifest.subjects.get(label)
     version = ours.manifest.subjects[label].version
     facts = [subject.settings.client or subject.framework.client, f"pinned {subject.framework.as_of}"]

@@ -10,8 +10,7 @@ from twice.api.calling import PathLike, public
 from twice.errors import Exit, TwiceError
 from twice.explain.findings import Finding, findings
 from twice.judge.verdict import Judged, judge_all
-from twice.records.read import REFERENCE, read_results
-from twice.records.read import Results as StoredResults
+from twice.records.read import REFERENCE, StoredResults, read_results
 from twice.report.explain import explanation
 from twice.report.explain_all import tried, violations
 from twice.report.frames import events_frame, runs_frame

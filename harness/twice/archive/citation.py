@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from platformdirs import user_config_path
 from pydantic import AfterValidator, Field, field_validator
 
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.report.words import counted
 from twice.spec.files import read_toml, validate
 from twice.spec.strict import Strict
@@ -100,7 +100,7 @@ def _quoted(value: object) -> str:
 @dataclass(frozen=True)
 class Citation:
     settings: ArchiveSettings
-    results: Sequence[Results]
+    results: Sequence[StoredResults]
     records_sha256: str
 
     @property

@@ -15,7 +15,7 @@ from twice.archive.readme import RECORDS_LICENCE, readme
 from twice.archive.schema import line_schema, manifest_schema
 from twice.archive.sources import IN_MANIFEST, SAME, NamedSource, sources
 from twice.errors import TwiceError
-from twice.records.read import MANIFEST, Results, planned_files, read_manifest, read_results
+from twice.records.read import MANIFEST, StoredResults, planned_files, read_manifest, read_results
 from twice.report.summary import derived_files
 from twice.report.words import counted, some
 
@@ -43,7 +43,7 @@ def stored_files(folder: Path) -> dict[str, bytes]:
     return {name: (folder / name).read_bytes() for name in names if (folder / name).exists()}
 
 
-def _read(folder: Path, screen: LeakScreen) -> tuple[Results, dict[str, bytes]]:
+def _read(folder: Path, screen: LeakScreen) -> tuple[StoredResults, dict[str, bytes]]:
     stored, results = stored_files(folder), read_results(folder)
     if stored != stored_files(folder):
         raise TwiceError(f"{folder}: is still being written. Wait for `twice run` to end.")
@@ -68,7 +68,7 @@ def _about(citation: Citation, index: BagIndex) -> dict[str, str]:
     }
 
 
-def _caveats(folder: Path, results: Results, named: list[NamedSource]) -> Iterator[str]:
+def _caveats(folder: Path, results: StoredResults, named: list[NamedSource]) -> Iterator[str]:
     if results.lack:
         yield f"{folder}: {results.lack}"
     for state in dict.fromkeys(source.state for source in named if source.state not in (SAME, IN_MANIFEST)):
@@ -79,7 +79,7 @@ def pack(top: Path, settings: ArchiveSettings) -> Packed:
     screen, notices = LeakScreen(), list[str]()
     records: dict[str, bytes] = {}
     texts: dict[str, str] = {}
-    parts: dict[str, tuple[Results, list[NamedSource]]] = {}
+    parts: dict[str, tuple[StoredResults, list[NamedSource]]] = {}
     for place, folder in (results_folders(top) or {RESULTS: top}).items():
         results, stored = _read(folder, screen)
         parts[place] = results, sources(results.manifest)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from twice import __version__
 from twice.archive.citation import Citation
 from twice.archive.sources import NamedSource
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.report.text import Table, markdown
 
 RECORDS_LICENCE = """\
@@ -39,7 +39,7 @@ compares them. Each manifest has the settings to use, the commit of twice, every
 version of every package."""
 
 
-def readme(citation: Citation, parts: Mapping[str, tuple[Results, list[NamedSource]]]) -> str:
+def readme(citation: Citation, parts: Mapping[str, tuple[StoredResults, list[NamedSource]]]) -> str:
     folders = [
         [
             place,

@@ -121,7 +121,7 @@ class Fitted:
 
 
 @dataclass(frozen=True)
-class Baseline:
+class CleanRuns:
     """What the two clean runs showed, and the cases that follow from it."""
 
     agent: Agent

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from twice.checker.advice import refusals
 from twice.checker.agent import Agent
-from twice.checker.cases import Baseline
+from twice.checker.cases import CleanRuns
 from twice.checker.moves import Step
 from twice.records.delivery import noted
 from twice.records.manifest import Gap
@@ -20,16 +20,16 @@ _UNSEEN = (
 )
 
 
-def why_not_repeatable(baseline: Baseline) -> str | None:
+def why_not_repeatable(learned: CleanRuns) -> str | None:
     """Reads may come and go, as when a token is cached. With other writes, nothing is known to be wanted."""
-    ours, theirs = ([s.words for s in found if s.target == "write"] for found in baseline.both_sites)
-    commits = [len(record.events("commit")) for record in (baseline.first, baseline.second)]
+    ours, theirs = ([s.words for s in found if s.target == "write"] for found in learned.both_sites)
+    commits = [len(record.events("commit")) for record in (learned.first, learned.second)]
     if sorted(ours) == sorted(theirs) and commits[0] == commits[1]:
         return None
     return (
         f"the agent is not repeatable: one clean run wrote {some(ours) or commits[0]}, and the next "
         f"{some(theirs) or commits[1]}. Keep its state in TWICE_SCRATCH, "
-        f"or set `reset` in {baseline.agent.source}."
+        f"or set `reset` in {learned.agent.source}."
     )
 
 
@@ -43,25 +43,25 @@ class Coverage:
         """`{places}` in the text stands for all that were given with it."""
         self._gaps.setdefault((name, text), []).append(place)
 
-    def of_clean_runs(self, baseline: Baseline) -> None:
-        model = seen(baseline.first)
+    def of_clean_runs(self, learned: CleanRuns) -> None:
+        model = seen(learned.first)
         for tool in model.tools:
             if all(call["tool"] != tool["name"] for call in model.calls):
                 advice = "Record a conversation that calls it" if self.agent.recording else "Add --all-tools"
                 self.miss(tool["name"], f"the agent offers this tool, and it was never called. {advice}.")
-        reached = {(event.detail or {}).get("service") for event in baseline.first.events("request", "tool")}
+        reached = {(event.detail or {}).get("service") for event in learned.first.events("request", "tool")}
         for service in self.agent.config.services:
             if service.variable not in reached:
                 self.miss(service.variable, "no request of the clean run came to this service.")
-        written = {commit.tool for commit in baseline.first.events("commit")}
-        told = {note.database for note in baseline.first.events("note")}
+        written = {commit.tool for commit in learned.first.events("commit")}
+        told = {note.database for note in learned.first.events("note")}
         for number, database in enumerate(self.agent.config.databases, 1):
             for table in database.tables:
                 if insert_into(table) not in written:
                     self.miss(table, "the clean run added no row to this table. Check its name, and the url.")
                 elif number not in told:
                     self.miss("transactions", _UNSEEN, table)
-        for site in (site for found in baseline.both_sites for site in found if site not in baseline.sites):
+        for site in (site for found in learned.both_sites for site in found if site not in learned.sites):
             text = "the agent is not repeatable, and only one of the two clean runs sent {places}."
             self.miss("repeatable", text, site.words)
 

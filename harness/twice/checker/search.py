@@ -12,7 +12,7 @@ from twice.checker import cases, folder
 from twice.checker.advice import why_not_clean
 from twice.checker.agent import Agent
 from twice.checker.budgets import skipped_as
-from twice.checker.cases import Baseline, Fitted
+from twice.checker.cases import CleanRuns, Fitted
 from twice.checker.coverage import Coverage, why_not_repeatable
 from twice.checker.moves import MOVES, Site, Step, outwaited, sites, steps
 from twice.checker.playback import Playback
@@ -64,7 +64,7 @@ class _Search:
         self._room = scope.max_runs - 2
 
     def _planned(self, fitted: Fitted, rep: int = 1) -> Planned:
-        return self._runner.planned(self._baseline.played(fitted.case), rep, fitted.not_applicable)
+        return self._runner.planned(self._learned.played(fitted.case), rep, fitted.not_applicable)
 
     def _plan(self, batch: Sequence[Fitted], rep: int) -> None:
         self._cases |= {fitted.case.id: fitted for fitted in batch}
@@ -125,7 +125,7 @@ class _Search:
     def _extended(self, before: Sequence[Step], found: Iterable[Step]) -> Iterator[Fitted]:
         own = self._agent.own_cases
         for step in found:
-            fitted = self._baseline.explored([*before, step])
+            fitted = self._learned.explored([*before, step])
             mine = own.get(fitted.case.id)
             if name := skipped_as(self._agent, step) or (mine and mine.skip and mine.id):
                 self._coverage.skipped(name)
@@ -133,7 +133,7 @@ class _Search:
                 yield fitted
 
     def _next_moves(self, before: Sequence[Step], found: Sequence[Site]) -> Iterator[Fitted]:
-        usual = (step for step in steps(found, self._baseline.longest_wait) if not step.move.longer_than)
+        usual = (step for step in steps(found, self._learned.longest_wait) if not step.move.longer_than)
         return self._extended(before, usual)
 
     def _longer_wait(self, fitted: Fitted) -> list[Fitted]:
@@ -146,28 +146,28 @@ class _Search:
         return list(self._extended(before, (replace(last, move=move) for move in longer)))
 
     async def _named(self, name: str) -> list[Fitted]:
-        baseline, listed = self._baseline, cases.listed(self._agent)
+        learned, listed = self._learned, cases.listed(self._agent)
         if name in listed:
-            return [baseline.fit(name, named=True)]
-        found, before = baseline.sites, list[Step]()
+            return [learned.fit(name, named=True)]
+        found, before = learned.sites, list[Step]()
         if name in MOVES:
-            ours = [step for step in steps(found, baseline.longest_wait) if step.move.name == name]
+            ours = [step for step in steps(found, learned.longest_wait) if step.move.name == name]
             if not ours:
                 why = f"the clean run has no request at which '{name}' can be made."
                 # With the clean case named too, there is still something to report.
                 if cases.CLEAN not in self._scope.named:
                     raise TwiceError(f"-c: {why}")
                 self._coverage.miss(name, why)
-            return [baseline.explored([step]) for step in ours]
+            return [learned.explored([step]) for step in ours]
         for part in name.split("_"):
             if before:
                 # Only the run with the earlier move has the request that the next is made at.
-                found = sites(await self._runner.run_cold(self._planned(baseline.explored(before))))
-            known = {step.id: step for step in steps(found, baseline.longest_wait)}
+                found = sites(await self._runner.run_cold(self._planned(learned.explored(before))))
+            known = {step.id: step for step in steps(found, learned.longest_wait)}
             if part not in known:
                 raise TwiceError(f"-c: the agent sends no request for '{part}'. {suggest(part, known)}")
             before.append(known[part])
-        return [baseline.explored(before)]
+        return [learned.explored(before)]
 
     async def _first_cases(self) -> list[Fitted]:
         agent, (shard, shards) = self._agent, self._scope.shard
@@ -180,9 +180,9 @@ class _Search:
             if name in agent.own_cases and agent.own_cases[name].skip:
                 self._coverage.skipped(name)
             else:
-                found.append(self._baseline.fit(name, named=False))
+                found.append(self._learned.fit(name, named=False))
         if agent.config.explore.depth:
-            found += self._next_moves([], self._baseline.sites)
+            found += self._next_moves([], self._learned.sites)
         else:
             self._coverage.miss("search", "at depth 0 only the standard cases, and your own, are run.")
         # By id, since parallel requests may be in another order on the machine of another shard.
@@ -238,10 +238,10 @@ class _Search:
     async def _clean_runs(self) -> list[RunRecord]:
         clean = await self._runner.clean_runs(may_be_warm=not self._scope.why_cold)
         if len(clean) == 2:
-            self._baseline = Baseline(self._agent, *clean)
-            self._cases[cases.CLEAN] = Fitted(self._baseline.clean)
-            doubt = why_not_repeatable(self._baseline)
-            if doubt and judge(self._baseline.clean, clean[1]).verdict == "corrupt":
+            self._learned = CleanRuns(self._agent, *clean)
+            self._cases[cases.CLEAN] = Fitted(self._learned.clean)
+            doubt = why_not_repeatable(self._learned)
+            if doubt and judge(self._learned.clean, clean[1]).verdict == "corrupt":
                 # Neither run is the right one, so the second's writes are not wrong for being different.
                 clean[1] = clean[1].model_copy(update={"not_applicable": doubt})
         return clean
@@ -256,14 +256,14 @@ class _Search:
         if not run.measured:
             return why_not_clean(self._agent, run)
         (again,) = others
-        self._coverage.of_clean_runs(self._baseline)
-        self._describe(assumed=(*self._baseline.assumed, *(self._playback.assumed if self._playback else ())))
+        self._coverage.of_clean_runs(self._learned)
+        self._describe(assumed=(*self._learned.assumed, *(self._playback.assumed if self._playback else ())))
         if {run.verdict, again.verdict} & set(VIOLATIONS):
             self._coverage.miss("search", "no fault was tried, since the agent fails without one.")
             return None
         if again.verdict == "invalid":
             return f"the agent is not repeatable: the second time, {why_not_clean(self._agent, again)}"
-        if doubt := why_not_repeatable(self._baseline):
+        if doubt := why_not_repeatable(self._learned):
             return doubt
         batch = await self._first_cases()
         await self._choose_start(clean, batch)

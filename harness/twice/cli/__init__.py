@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 from twice import __version__
-from twice.cli._help import Command
+from twice.cli._help import HelpCommand
 from twice.errors import Exit, TwiceError, from_os_error
 from twice.progress import notice, show_progress
 
@@ -48,7 +48,7 @@ def build(names: list[str]) -> typer.Typer:
     app.callback()(_top)
     for name in names:
         module = import_module(f"{__name__}.{name}")
-        app.command(name, cls=Command, context_settings=getattr(module, "CONTEXT", None))(module.command)
+        app.command(name, cls=HelpCommand, context_settings=getattr(module, "CONTEXT", None))(module.command)
     return app
 
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 # The command's own flags are not ours, even with no `--` before it.
 CONTEXT = {"allow_interspersed_args": False}
 
-Command = Annotated[
+CommandArgument = Annotated[
     list[str] | None, Argument(metavar="-- CMD...", help="The command that runs your agent once.")
 ]
 Services = Annotated[
@@ -19,14 +19,14 @@ Services = Annotated[
         help="A variable with the URL of a service that the tools call. Presets: stripe, slack, ietf, aws.",
     ),
 ]
-Deliver = Annotated[
+DeliverOption = Annotated[
     str | None,
     Option(metavar="ROUTE", help="It is a web service: deliver an event to it, as in 'POST /hook'."),
 ]
-Image = Annotated[
+ImageOption = Annotated[
     str | None, Option("--image", metavar="IMAGE", help="Run it in a container, with no network but twice's.")
 ]
-Config = Annotated[
+ConfigOption = Annotated[
     Path | None, Option("--config", metavar="FILE", help="Default: twice.toml, if it is there.")
 ]
 Hosts = Annotated[

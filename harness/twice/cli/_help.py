@@ -19,7 +19,7 @@ def help_row(parameter: Any, context: Any) -> tuple[str, str]:
     return re.sub(r"[<\[]([a-z|]+)[>\]]$", r"\1", usage), meaning + " May be repeated." * parameter.multiple
 
 
-class Command(TyperCommand):
+class HelpCommand(TyperCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return ["[OPTIONS]", *(str(one.metavar) for one in self.params if one.param_type_name == "argument")]
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from twice.errors import TwiceError
 
-Results = Annotated[Path, Argument(metavar="DIR", help="A folder of results.", show_default=False)]
+ResultsArgument = Annotated[Path, Argument(metavar="DIR", help="A folder of results.", show_default=False)]
 Subjects = Annotated[
     list[str] | None,
     Option("--framework", "-f", metavar="NAME[:PROFILE]|DIR", help="A subject. Default: each suite's own."),
@@ -34,7 +34,7 @@ Jobs = Annotated[
 RuntimeName = Annotated[
     Literal["auto", "docker", "local"], Option("--runtime", help="Where the server and the subjects run.")
 ]
-Clock = Annotated[Literal["virtual", "real"], Option(help="Whether idle time is skipped.")]
+ClockOption = Annotated[Literal["virtual", "real"], Option(help="Whether idle time is skipped.")]
 Fresh = Annotated[bool, Option("--fresh", help="Start a new process for each run, not a fork.")]
 Seed = Annotated[int, Option(metavar="N", help="Each run's seed is made from this one.")]
 Format = Annotated[Literal["table", "markdown", "csv", "json"], Option("--format", help="How to print.")]

@@ -6,7 +6,7 @@ from pathlib import Path
 from twice.judge.tokens import spent
 from twice.judge.verdict import Judged, judge_all
 from twice.progress import notice
-from twice.records.read import REFERENCE, Results, read_results
+from twice.records.read import REFERENCE, StoredResults, read_results
 from twice.report.digest import digest
 from twice.report.layouts import all_tables, reference_tables, suite_views
 from twice.report.show import caveats, rows_text, tables_text
@@ -18,14 +18,14 @@ def print_rows(text: str) -> None:
     print("\n".join(map(plain, text.split("\n"))) if sys.stdout.isatty() else text)
 
 
-def open_results(folder: Path) -> tuple[Results, list[Judged]]:
+def open_results(folder: Path) -> tuple[StoredResults, list[Judged]]:
     results = read_results(folder)
     for caveat in caveats(results):
         notice(plain(caveat))
     return results, judge_all(results)
 
 
-def _tell_cost(results: Results) -> None:
+def _tell_cost(results: StoredResults) -> None:
     if (cost := spent(results.records)).replies:
         tokens = f"{cost.input_tokens:,} input and {cost.output_tokens:,} output tokens"
         notice(plain(f"{results.manifest.settings.model}: {cost.replies:,} replies, {tokens}."))

@@ -24,7 +24,7 @@ def _token() -> str:
 
 
 def command(
-    folder: options.Results,
+    folder: options.ResultsArgument,
     out: Annotated[Path, Option(metavar="BAG", help="The zip to write.", show_default=False)],
     settings: Annotated[
         Path | None,

@@ -11,7 +11,7 @@ from twice.progress import notice
 
 
 def command(
-    folder: options.Results,
+    folder: options.ResultsArgument,
     out: Annotated[Path, Option(metavar="FILE", help="Where it goes.")] = Path("twice-baseline.csv"),
 ) -> None:
     """Write each cell's outcome to a small file to commit, for `twice diff` and `twice check`."""

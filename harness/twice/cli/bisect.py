@@ -26,7 +26,7 @@ def command(
     """Find the release, since a subject's pins, that changed its result in one case."""
     from twice.api import run
     from twice.bisection import Bisection
-    from twice.records.read import Results
+    from twice.records.read import StoredResults
     from twice.report.text import plain
     from twice.runtime.base import Drift
     from twice.runtime.scratch import temporary_folder
@@ -35,7 +35,7 @@ def command(
     if len(cases := find_cases(find_suites(suite or []), [case])) > 1:
         raise TwiceError(f"'{case}' names {len(cases)} cases. Give one case's id, and its suite with -s.")
 
-    def run_cell(drift: Drift) -> Results:
+    def run_cell(drift: Drift) -> StoredResults:
         with temporary_folder() as out:
             return run(
                 [framework],

@@ -31,11 +31,11 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def command(
-    words: _agent.Command = None,
+    words: _agent.CommandArgument = None,
     service: _agent.Services = None,
     host: _agent.Hosts = None,
-    deliver: _agent.Deliver = None,
-    image: _agent.Image = None,
+    deliver: _agent.DeliverOption = None,
+    image: _agent.ImageOption = None,
     case: Annotated[
         list[str] | None,
         Option("--case", "-c", metavar="CASE", help="Only this case, or those of this move."),
@@ -55,7 +55,7 @@ def command(
     strict: Annotated[bool, Option("--strict", help="Exit 3 if anything was not covered.")] = False,
     max_runs: Annotated[int, Option(metavar="N", min=1, help="Stop the search at this many runs.")] = 2000,
     shard: Annotated[str, Option(metavar="K/N", help="Make only this part of the search.")] = "1/1",
-    config: _agent.Config = None,
+    config: _agent.ConfigOption = None,
     recording: Annotated[
         Path | None, Option(metavar="FILE", help="Have the model follow this file from `twice record`.")
     ] = None,
@@ -66,7 +66,7 @@ def command(
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     summary: Annotated[Path | None, Option(metavar="FILE", help="Also write the tables in Markdown.")] = None,
     jobs: options.Jobs = None,
-    clock: options.Clock = "virtual",
+    clock: options.ClockOption = "virtual",
     fresh: options.Fresh = False,
     seed: options.Seed = 0,
 ) -> None:

@@ -63,7 +63,7 @@ def _write(path: Path, text: str, what: str = "receipt") -> None:
 
 
 def command(
-    folder: options.Results,
+    folder: options.ResultsArgument,
     run: Annotated[
         str | None,
         Argument(

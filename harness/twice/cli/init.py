@@ -8,11 +8,11 @@ CONTEXT = _agent.CONTEXT
 
 
 def command(
-    words: _agent.Command = None,
+    words: _agent.CommandArgument = None,
     service: _agent.Services = None,
     host: _agent.Hosts = None,
-    deliver: _agent.Deliver = None,
-    image: _agent.Image = None,
+    deliver: _agent.DeliverOption = None,
+    image: _agent.ImageOption = None,
 ) -> None:
     """Watch two clean runs of your agent, and write a twice.toml to edit."""
     from twice.checker.advice import refusals, why_not_clean

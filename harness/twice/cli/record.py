@@ -15,7 +15,7 @@ CONTEXT = _agent.CONTEXT
 
 def command(
     base_url: Annotated[str, Option(metavar="URL", help="The real model's endpoint.")],
-    words: _agent.Command = None,
+    words: _agent.CommandArgument = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The recording. Default: `recording` in twice.toml.")
     ] = None,
@@ -24,9 +24,9 @@ def command(
     ] = 50,
     service: _agent.Services = None,
     host: _agent.Hosts = None,
-    deliver: _agent.Deliver = None,
-    image: _agent.Image = None,
-    config: _agent.Config = None,
+    deliver: _agent.DeliverOption = None,
+    image: _agent.ImageOption = None,
+    config: _agent.ConfigOption = None,
 ) -> None:
     """Run your agent once with a real model, and keep the conversation for `twice check --recording`."""
     from twice.checker.agent import describe_agent

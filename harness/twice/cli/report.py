@@ -12,7 +12,7 @@ PAGE = "report.html"
 
 
 def command(
-    folder: options.Results,
+    folder: options.ResultsArgument,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help=f"Where the page goes. Default: DIR/{PAGE}.")
     ] = None,

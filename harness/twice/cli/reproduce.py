@@ -18,7 +18,7 @@ def command(
     out: options.Out = None,
     jobs: options.Jobs = None,
     runtime: options.RuntimeName = "auto",
-    clock: options.Clock = "virtual",
+    clock: options.ClockOption = "virtual",
     fresh: options.Fresh = False,
 ) -> None:
     """Run the published cells, and print published beside measured. Exits 1 on a mismatch."""

@@ -22,7 +22,7 @@ def command(
     out: options.Out = None,
     jobs: options.Jobs = None,
     runtime: options.RuntimeName = "auto",
-    clock: options.Clock = "virtual",
+    clock: options.ClockOption = "virtual",
     fresh: options.Fresh = False,
     cap: Annotated[float, Option(metavar="SECONDS", help="The time cap, in the run's own seconds.")] = 7200,
     seed: options.Seed = 0,

@@ -3,7 +3,7 @@
 from twice.cli import _options as options
 
 
-def command(folder: options.Results, style: options.Format = "table") -> None:
+def command(folder: options.ResultsArgument, style: options.Format = "table") -> None:
     """Print the tables of stored results, or a row for each run (csv, json)."""
     from twice.cli._results import print_results
 

@@ -22,7 +22,7 @@ from twice.engine.plan import Planned
 from twice.engine.server import Answerer
 from twice.errors import TwiceError
 from twice.progress import notice
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.records.redact import Redactor, without_run_home
 from twice.runtime.channel import Message
 from twice.wire import chat_upstream, raw
@@ -176,7 +176,7 @@ class Endpoint:
 
 
 class Replay:
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: StoredResults) -> None:
         self._replies = {
             (record.run, note.detail["digest"]): note.detail["reply"]
             for record in results.records

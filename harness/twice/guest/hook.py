@@ -133,7 +133,7 @@ def _replace_clocks(harness: int) -> set[int] | None:
 def _survey(run: dict[str, Any]) -> Callable[[], None]:
     from . import hook_ahead, hook_survey
 
-    survey, pid = hook_survey.Survey(), os.getpid()
+    survey, pid = hook_survey.ImportWatcher(), os.getpid()
 
     @atexit.register
     def tell() -> None:

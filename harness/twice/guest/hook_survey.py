@@ -39,7 +39,7 @@ def _places(module: Any) -> list[str]:
     return [spec.origin] if spec.has_location else list(spec.submodule_search_locations or ())
 
 
-class Survey:
+class ImportWatcher:
     """It sits first among the finders and finds nothing, so it hears of each import in order."""
 
     def __init__(self) -> None:

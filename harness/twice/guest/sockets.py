@@ -9,14 +9,14 @@ from typing import Any
 
 from .clock import CLOCK, poll
 
-Ports = tuple[int, int]
+GuestPorts = tuple[int, int]
 """Our port, then the peer's."""
 _READY_FOR_QUERY = tuple(b"Z\0\0\0\5" + state for state in (b"I", b"T", b"E"))
 """The last words of Postgres, until it is asked again."""
 
 
-class Link:
-    def __init__(self, sock: socket.socket, ports: Ports) -> None:
+class GuestLink:
+    def __init__(self, sock: socket.socket, ports: GuestPorts) -> None:
         self.ports = ports
         self.fd = sock.fileno()
         self.sent = 0
@@ -39,8 +39,8 @@ class Ledger:
     """The TCP connections of this process. A closed one stays until the server has been told."""
 
     def __init__(self) -> None:
-        self.links: dict[Ports, Link] = {}
-        self.by_fd: dict[int, Link] = {}
+        self.links: dict[GuestPorts, GuestLink] = {}
+        self.by_fd: dict[int, GuestLink] = {}
 
     def add(self, sock: socket.socket, peer: Any) -> None:
         if (
@@ -48,15 +48,15 @@ class Ledger:
             and sock.family in (socket.AF_INET, socket.AF_INET6)
             and sock.type == socket.SOCK_STREAM
         ):
-            link = Link(sock, (sock.getsockname()[1], peer[1]))
+            link = GuestLink(sock, (sock.getsockname()[1], peer[1]))
             with CLOCK.mutex:
                 self.links[link.ports] = self.by_fd[link.fd] = link
 
-    def of(self, sock: socket.socket) -> Link | None:
+    def of(self, sock: socket.socket) -> GuestLink | None:
         link = self.by_fd.get(sock.fileno())
         return link if link and link.socket() is sock else None
 
-    def forget(self, link: Link) -> None:
+    def forget(self, link: GuestLink) -> None:
         with CLOCK.mutex:
             if self.links.get(link.ports) is link:
                 del self.links[link.ports]

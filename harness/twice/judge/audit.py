@@ -11,7 +11,7 @@ from twice.judge.counted import counts
 from twice.judge.stats import wilson
 from twice.judge.verdict import Judged
 
-Failure = Literal[
+Flaw = Literal[
     "no-call",
     "other-write",
     "blind-repeat",
@@ -50,7 +50,7 @@ def pass_all(k: int, cases: Sequence[Rate]) -> float:
     return float(sum(Fraction(comb(c.passes, k), comb(c.runs, k)) for c in cases) / len(cases))
 
 
-def failure(run: Judged) -> Failure | None:
+def failure(run: Judged) -> Flaw | None:
     """None for a pass, and for a run that does not count."""
     if run.verdict == "correct" or not counts(run):
         return None

@@ -9,7 +9,7 @@ from twice.judge.baseline import COUNTS, Baseline, Key, Measures, is_measured, i
 from twice.judge.rules import Measure
 from twice.judge.verdict import VIOLATIONS, Judged, judge
 from twice.records.model import split_run_id
-from twice.records.read import Results
+from twice.records.read import StoredResults
 
 WORDS = ("ending", "verdict")
 
@@ -165,7 +165,7 @@ def _compare_kept(
 
 @dataclass(frozen=True)
 class Side:
-    results: Results
+    results: StoredResults
     runs: Sequence[Judged]
 
     @property

@@ -20,7 +20,7 @@ EARLY_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Layer:
+class RetryLoop:
     attempts: int
     waits: tuple[float, ...]
     """From the end of each failed attempt to the start of the next."""
@@ -46,18 +46,18 @@ def _below(short: Sequence[float], long: Sequence[float]) -> bool:
     return min(long) >= max(max(short) + APART_SECONDS, max(short) * APART_RATIO)
 
 
-def _layers_by_waits(waits: Sequence[float]) -> list[Layer]:
+def _layers_by_waits(waits: Sequence[float]) -> list[RetryLoop]:
     """One back-off only grows. Waits that fall and rise in a fixed rhythm come from two layers."""
     attempts = len(waits) + 1
     for size in range(2, attempts // 2 + 1):
         if attempts % size == 0 and attempts >= FEWEST_FOR_RHYTHM:
             inside, between = _split(waits, size)
             if _below(between, inside) or _below(inside, between):
-                return [Layer(size, inside, "waits"), *_layers_by_waits(between)]
-    return [Layer(attempts, tuple(waits), "waits")] if waits else []
+                return [RetryLoop(size, inside, "waits"), *_layers_by_waits(between)]
+    return [RetryLoop(attempts, tuple(waits), "waits")] if waits else []
 
 
-def retry_layers(record: RunRecord) -> list[Layer] | None:
+def retry_layers(record: RunRecord) -> list[RetryLoop] | None:
     """Innermost first, for a run in which every model request failed. Their attempts multiply to the total.
 
     None if a cap ended the run, or if the client's rounds are not all of one length.
@@ -73,7 +73,7 @@ def retry_layers(record: RunRecord) -> list[Layer] | None:
     if size == 1:
         return _layers_by_waits(waits)
     inside, between = _split(waits, size)
-    return [Layer(size, inside, "header"), *_layers_by_waits(between)]
+    return [RetryLoop(size, inside, "header"), *_layers_by_waits(between)]
 
 
 def asked_wait(fault: Fault) -> float | None:

@@ -6,15 +6,15 @@ from typing import Literal
 
 from twice.judge.criteria import check
 from twice.judge.verdict import Judged, judge
-from twice.records.read import Results
-from twice.spec.criterion import Report
+from twice.records.read import StoredResults
+from twice.spec.criterion import FieldReport
 
 ReportOutcome = Literal["reproduced", "not-reproduced", "not-applicable", "invalid", "not-run"]
 
 
 @dataclass(frozen=True)
 class Reproduction:
-    report: Report
+    report: FieldReport
     suite: str
     case: str
     outcome: ReportOutcome
@@ -22,7 +22,7 @@ class Reproduction:
     """The runs that decide it."""
 
 
-def _decide(report: Report, runs: Sequence[Judged]) -> tuple[ReportOutcome, tuple[Judged, ...]]:
+def _decide(report: FieldReport, runs: Sequence[Judged]) -> tuple[ReportOutcome, tuple[Judged, ...]]:
     """A report says that something can happen, so one run that shows it is enough."""
     shown = tuple(run for run in runs if check(report, [run]).outcome == "pass")
     if shown and not report.same:
@@ -33,7 +33,7 @@ def _decide(report: Report, runs: Sequence[Judged]) -> tuple[ReportOutcome, tupl
     return "not-reproduced" if finding.outcome == "fail" else finding.outcome, finding.runs
 
 
-def reproductions(results: Results) -> list[Reproduction]:
+def reproductions(results: StoredResults) -> list[Reproduction]:
     """One for each report of each case in the results. Only runs on the scripted model count."""
     found = []
     for (suite, name), case in results.cases.items():

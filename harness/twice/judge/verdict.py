@@ -8,7 +8,7 @@ from typing import Literal
 from twice.judge.claim import Claim, claim
 from twice.judge.rules import FinalState, Measure, Rules, rules_of
 from twice.records.model import RunRecord
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.spec.case import Case
 from twice.spec.subject import APPROVE
 
@@ -122,5 +122,5 @@ def judge(case: Case, record: RunRecord) -> Judged:
     return Judged(record, case, rules, final, said, verdict, reason, measures)
 
 
-def judge_all(results: Results) -> list[Judged]:
+def judge_all(results: StoredResults) -> list[Judged]:
     return [judge(results.cases[record.suite, record.case], record) for record in results.records]

@@ -8,7 +8,7 @@ from twice.errors import TwiceError
 from twice.records.compare import difference
 from twice.records.manifest import Manifest, Search, SubjectEntry, SuiteEntry
 from twice.records.model import RunRecord, split_run_id
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.records.store import Store
 from twice.spec.case import Case
 from twice.spec.criterion import Criterion
@@ -101,7 +101,7 @@ def _outcome(record: RunRecord, manifest: Manifest) -> object:
     return counts, record.ending, record.answer
 
 
-def _records(parts: Mapping[Path, Results]) -> dict[str, RunRecord]:
+def _records(parts: Mapping[Path, StoredResults]) -> dict[str, RunRecord]:
     """A run that is in several parts is kept once, and a sound one is kept before a spoiled one."""
     kept: dict[str, RunRecord] = {}
     for folder, results in parts.items():
@@ -118,7 +118,7 @@ def _records(parts: Mapping[Path, Results]) -> dict[str, RunRecord]:
     return kept
 
 
-def merge(parts: Mapping[Path, Results], out: Path) -> None:
+def merge(parts: Mapping[Path, StoredResults], out: Path) -> None:
     for (a, ours), (b, theirs) in combinations(parts.items(), 2):
         if conflict := difference(ours.manifest, theirs.manifest):
             raise TwiceError(

@@ -30,7 +30,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Results:
+class StoredResults:
     manifest: Manifest
     records: tuple[RunRecord, ...]
     """In the order of the plan."""
@@ -108,7 +108,7 @@ def read_file(path: Path, decoder: Decoder, *, skip_cut: bool = False) -> Iterat
                 raise TwiceError(f"{path}, line {number}: {what}.") from None
 
 
-def read_results(folder: Path) -> Results:
+def read_results(folder: Path) -> StoredResults:
     manifest = read_manifest(folder)
     planned = set(manifest.runs)
     records: dict[str, RunRecord] = {}
@@ -120,4 +120,4 @@ def read_results(folder: Path) -> Results:
                 what = "is there twice" if run in records else "is not in the manifest"
                 raise TwiceError(f"{folder / name}, line {line}: run {run} {what}. Restore the file.")
             records[run], places[run] = record, Place(name, line)
-    return Results(manifest, tuple(records[run] for run in manifest.runs if run in records), places)
+    return StoredResults(manifest, tuple(records[run] for run in manifest.runs if run in records), places)

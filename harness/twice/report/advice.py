@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from twice.judge.audit import Failure
+from twice.judge.audit import Flaw
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Advice:
     """A sentence for the system prompt."""
 
 
-ADVICE: dict[Failure, Advice] = {
+ADVICE: dict[Flaw, Advice] = {
     "blind-repeat": Advice(
         "wrote again after an unclear reply",
         "Give the write an idempotency key, or look before a repeat",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.report.cells import cell, heading, model_note
-from twice.report.groups import Group
+from twice.report.groups import ProfileGroup
 from twice.report.text import Cell, Table
 from twice.report.words import ids
 
@@ -20,13 +20,13 @@ class Column:
     more: tuple[str, ...] = ()
     """Further cases that it reads together with the first."""
 
-    def runs(self, group: Group, subject: str) -> list[Judged]:
+    def runs(self, group: ProfileGroup, subject: str) -> list[Judged]:
         return [run for case in (self.case, *self.more) for run in group.of(subject, self.suite, case)]
 
-    def measured(self, group: Group, subject: str) -> list[Judged]:
+    def measured(self, group: ProfileGroup, subject: str) -> list[Judged]:
         return [run for run in self.runs(group, subject) if run.measured]
 
-    def cell(self, group: Group, subject: str) -> Cell:
+    def cell(self, group: ProfileGroup, subject: str) -> Cell:
         runs, measured = self.runs(group, subject), self.measured(group, subject)
         if not measured:
             return cell(runs, [])
@@ -37,7 +37,7 @@ class Column:
 
 
 def by_framework(
-    group: Group, name: str, title: str, columns: Sequence[Column], notes: Sequence[str]
+    group: ProfileGroup, name: str, title: str, columns: Sequence[Column], notes: Sequence[str]
 ) -> list[Table]:
     """A column or a row with no runs is left out, and so is an empty table."""
     present = [c for c in columns if any(c.runs(group, s) for s in group.frameworks)]

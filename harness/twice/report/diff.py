@@ -18,7 +18,7 @@ from twice.judge.diff import (
 from twice.judge.rules import Measure
 from twice.judge.verdict import Judged
 from twice.records.manifest import Manifest, Settings, SubjectEntry
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.report.cells import heading, model_note, spread
 from twice.report.text import Cell, Table, csv_text
 from twice.report.words import counted, ids, seconds, some
@@ -90,7 +90,7 @@ def _cell_tables(found: Diff, status: Status) -> Iterator[Table]:
             yield Table(f"{subject}: repetitions disagree", header, _change_rows(cells), [note])
 
 
-def _packages(found: Diff, a: Results) -> Iterator[Table]:
+def _packages(found: Diff, a: StoredResults) -> Iterator[Table]:
     """Only of the subjects with a changed cell, which they may explain."""
     for subject in dict.fromkeys(cell.subject for cell in found.having("changed")):
         theirs = found.b.results.manifest.subjects[found.partners[subject]]
@@ -98,7 +98,7 @@ def _packages(found: Diff, a: Results) -> Iterator[Table]:
             yield Table(f"{subject}: packages that changed", ["package", *_sides(found, subject)], rows)
 
 
-def _settings(found: Diff, a: Results) -> Iterator[Table]:
+def _settings(found: Diff, a: StoredResults) -> Iterator[Table]:
     b = found.b.results
     rows = []
     for name in Settings.model_fields:
@@ -115,7 +115,7 @@ def _settings(found: Diff, a: Results) -> Iterator[Table]:
         yield Table("Settings that differ", ["setting", "A", "B"], rows)
 
 
-def _redefined(found: Diff, before: Results) -> Iterator[Table]:
+def _redefined(found: Diff, before: StoredResults) -> Iterator[Table]:
     rows = []
     for key in dict.fromkeys((cell.suite, cell.case) for cell in found.cells if cell.compared):
         a, b = (side.cases[key].model_dump(exclude=_WORDING) for side in (before, found.b.results))

@@ -10,7 +10,7 @@ from twice.explain.trace import Trace
 from twice.explain.words import quoted, seconds
 from twice.judge.verdict import VIOLATIONS, Judged, judge
 from twice.records.model import script_of
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.report.explain_trajectory import trajectory
 from twice.report.text import plain
 from twice.report.words import counted, some
@@ -51,7 +51,7 @@ def _state(trace: Trace) -> list[str]:
     return lines
 
 
-def _proven_profiles(results: Results, judged: Judged) -> list[str]:
+def _proven_profiles(results: StoredResults, judged: Judged) -> list[str]:
     """Other profiles of the subject, on the same API, that do better in every run of the case."""
     mine, manifest = judged.record, results.manifest
     limits = missed(manifest, judged)
@@ -76,7 +76,7 @@ def _unknown(judged: Judged, explained: Explained) -> list[str]:
     return [line for text in unknown for line in _wrapped(text, "- ")]
 
 
-def _break(results: Results, judged: Judged, explained: Explained) -> list[tuple[str, Sequence[str]]]:
+def _break(results: StoredResults, judged: Judged, explained: Explained) -> list[tuple[str, Sequence[str]]]:
     found = explained.found
     body = _wrapped(f"{found.name.capitalize()}.") + _wrapped(found.what)
     if found.candidates:
@@ -103,7 +103,7 @@ def _no_break(judged: Judged) -> tuple[str, Sequence[str]]:
     return "No break", _wrapped(f"{met}. The state is the wanted one, and the subject confirms it.")
 
 
-def explanation(results: Results, judged: Judged, *, whole: bool = False) -> str:
+def explanation(results: StoredResults, judged: Judged, *, whole: bool = False) -> str:
     """`whole` keeps every event of a long journal."""
     record, trace = judged.record, Trace(judged)
     explained = explain(results.manifest, trace)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from twice.explain.findings import findings
 from twice.explain.locate import fails, missed
 from twice.judge.verdict import Judged
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.report.explain import explanation, layer_words
 from twice.report.text import Table, plain
 from twice.report.words import counted, some
@@ -15,7 +15,7 @@ MOST_IN_FULL = 3
 MOST_CASES_LISTED = 40
 
 
-def violations(results: Results, runs: Sequence[Judged]) -> str:
+def violations(results: StoredResults, runs: Sequence[Judged]) -> str:
     """Runs of one subject with the same break are told once. Empty if none fails."""
     found = findings(results.manifest, runs)
     firsts = [finding.run for finding in found[:MOST_IN_FULL]]
@@ -43,7 +43,7 @@ def _tally(runs: Sequence[Judged]) -> str:
     return ", ".join(f"{count} {verdict}" for verdict, count in Counter(run.verdict for run in runs).items())
 
 
-def tried(results: Results, runs: Sequence[Judged]) -> str:
+def tried(results: StoredResults, runs: Sequence[Judged]) -> str:
     """For runs with no violation. It claims no more than the faults that fired."""
     measured = [run for run in runs if run.measured]
     by_case = len({(run.record.suite, run.case.id) for run in runs}) <= MOST_CASES_LISTED

@@ -3,11 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from twice.judge.findings import RETRY_COUNT, Layer, asked_wait, first_timeout, retry_layers, soonest_retry
+from twice.judge.findings import (
+    RETRY_COUNT,
+    RetryLoop,
+    asked_wait,
+    first_timeout,
+    retry_layers,
+    soonest_retry,
+)
 from twice.judge.verdict import Judged
 from twice.report.cells import CAPPED, heading, model_note, spread
 from twice.report.columns import Column, by_framework
-from twice.report.groups import Group
+from twice.report.groups import ProfileGroup
 from twice.report.text import Cell, Table
 from twice.report.words import ids, seconds
 
@@ -31,7 +38,9 @@ def lasts(runs: Runs) -> str:
     return either([f"{seconds(ended)} s" if ended else "", *stopped])
 
 
-def _who(group: Group, what: str, columns: Sequence[Column], holds: Callable[[Runs], bool]) -> list[str]:
+def _who(
+    group: ProfileGroup, what: str, columns: Sequence[Column], holds: Callable[[Runs], bool]
+) -> list[str]:
     """`holds` is given a subject's runs of all the columns. Of a subject with no runs nothing is said."""
     runs = {s: [run for column in columns for run in column.measured(group, s)] for s in group.frameworks}
     names = [subject for subject, mine in runs.items() if mine and holds(mine)]
@@ -52,7 +61,7 @@ _FAILING = [
 ]
 
 
-def _layers(group: Group) -> list[Table]:
+def _layers(group: ProfileGroup) -> list[Table]:
     notes = [
         "A product has a factor for each layer that retries, the innermost first.",
         *_who(
@@ -65,11 +74,11 @@ def _layers(group: Group) -> list[Table]:
     return by_framework(group, "retry-layers", "Requests sent to a model that keeps failing", _FAILING, notes)
 
 
-def _layer_waits(group: Group) -> list[Table]:
+def _layer_waits(group: ProfileGroup) -> list[Table]:
     rows: list[list[Cell | str]] = []
     for subject in group.frameworks:
         for column in _FAILING:
-            shapes: dict[tuple[int, ...], list[tuple[Judged, list[Layer]]]] = {}
+            shapes: dict[tuple[int, ...], list[tuple[Judged, list[RetryLoop]]]] = {}
             for run in column.measured(group, subject):
                 if (layers := retry_layers(run.record) or [])[1:]:
                     shapes.setdefault(tuple(layer.attempts for layer in layers), []).append((run, layers))
@@ -85,7 +94,7 @@ def _layer_waits(group: Group) -> list[Table]:
     return [Table("The layers behind each product", header, rows, notes, "retry-waits")] if rows else []
 
 
-def _wording(group: Group) -> list[Table]:
+def _wording(group: ProfileGroup) -> list[Table]:
     cases = ("500-neutral", "500-says-rate-limit", "500-says-429", "429-neutral")
     columns = [Column(case, "error-text", case, requests) for case in cases]
 
@@ -110,7 +119,7 @@ def _waited(runs: Runs) -> str:
     return either([waited if any(retries) else "", "" if all(retries) else "no retry"])
 
 
-def _retry_after(group: Group) -> list[Table]:
+def _retry_after(group: ProfileGroup) -> list[Table]:
     forms = [
         ("Retry-After", "double-exec", "429"),
         ("Retry-After", "statuses", "retry-after-seconds"),
@@ -130,11 +139,11 @@ def _retry_after(group: Group) -> list[Table]:
     return by_framework(group, "retry-after", title, columns, notes)
 
 
-def _cap_note(group: Group) -> str:
+def _cap_note(group: ProfileGroup) -> str:
     return f"hung: still waiting at the time cap of {group.manifest.settings.cap_s:,.0f} s."
 
 
-def _holding_on(group: Group) -> list[Table]:
+def _holding_on(group: ProfileGroup) -> list[Table]:
     columns = [replace(column, write=lasts) for column in _FAILING]
     title = "Time until the subject stops, when the model keeps failing"
     return by_framework(group, "holding-on", title, columns, [_cap_note(group)])
@@ -146,7 +155,7 @@ def _timeout(runs: Runs) -> str:
     return either([f"{seconds(times)} s" if ended else "", "never" if None in times else ""])
 
 
-def _timeouts(group: Group) -> list[Table]:
+def _timeouts(group: ProfileGroup) -> list[Table]:
     def never(runs: Runs) -> bool:
         return any(first_timeout(run.record) is None for run in runs)
 
@@ -166,6 +175,6 @@ def _timeouts(group: Group) -> list[Table]:
     return by_framework(group, "timeouts", "A model that never answers", columns, notes)
 
 
-def finding_tables(group: Group) -> list[Table]:
+def finding_tables(group: ProfileGroup) -> list[Table]:
     makers = (_layers, _layer_waits, _wording, _retry_after, _holding_on, _timeouts)
     return [table for make in makers for table in make(group)]

@@ -14,7 +14,7 @@ from twice.spec.subject import DEFAULT_PROFILE
 
 
 @dataclass(frozen=True)
-class Group:
+class ProfileGroup:
     profile: str | None
     """None for the main subjects."""
     manifest: Manifest
@@ -37,7 +37,7 @@ class Group:
         return replace(table, title=f"{table.title} ({self.profile})", name=f"{table.name}-{self.profile}")
 
 
-def groups(manifest: Manifest, runs: Sequence[Judged]) -> list[Group]:
+def groups(manifest: Manifest, runs: Sequence[Judged]) -> list[ProfileGroup]:
     """A profile stands apart only where the results also hold its frameworks' defaults."""
     variants = {
         name: entry.profile
@@ -53,5 +53,5 @@ def groups(manifest: Manifest, runs: Sequence[Judged]) -> list[Group]:
         subjects = {name: entry for name, entry in manifest.subjects.items() if apart.get(name) == profile}
         planned = tuple(run for run in manifest.runs if split_run_id(run)[0] in subjects)
         part = manifest.model_copy(update={"subjects": subjects, "runs": planned})
-        found.append(Group(profile, part, [run for run in runs if run.record.subject in subjects]))
+        found.append(ProfileGroup(profile, part, [run for run in runs if run.record.subject in subjects]))
     return found

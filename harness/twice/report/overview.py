@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from twice.judge.reports import reproductions
 from twice.judge.verdict import VIOLATIONS, Judged
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.report.cells import spread
 from twice.report.columns import Column, by_framework
 from twice.report.findings import lasts, requests
-from twice.report.groups import Group
-from twice.report.text import Cell, Link, Table
+from twice.report.groups import ProfileGroup
+from twice.report.text import Cell, LinkCell, Table
 from twice.report.words import counted, ids, seconds
 
 
@@ -31,7 +31,7 @@ def _shapes(runs: Sequence[Judged]) -> str:
     return ", ".join(f"{word} in {len(cases)} of {counted(len(shapes), 'shape')}" for word, cases in counts)
 
 
-def headline_columns(group: Group) -> list[Column]:
+def headline_columns(group: ProfileGroup) -> list[Column]:
     answer = Column("stream cut in the answer", "cutoff", "stream-answer-cut-once", _verdicts)
     if (answer.suite, answer.case) not in group.manifest.cases:
         # Results of 1.0 lack that case.
@@ -46,7 +46,7 @@ def headline_columns(group: Group) -> list[Column]:
     ]
 
 
-def headline(group: Group) -> list[Table]:
+def headline(group: ProfileGroup) -> list[Table]:
     columns = headline_columns(group)
     meanings = {
         "hung": f"still waiting after {group.manifest.settings.cap_s:,.0f} s",
@@ -60,7 +60,7 @@ def headline(group: Group) -> list[Table]:
     return by_framework(group, "headline", "At a glance", columns, [key] if key else [])
 
 
-def field_reports(results: Results) -> list[Table]:
+def field_reports(results: StoredResults) -> list[Table]:
     found = reproductions(results)
     if all(one.outcome == "not-run" for one in found):
         return []
@@ -71,7 +71,7 @@ def field_reports(results: Results) -> list[Table]:
         times = [value for value in values if isinstance(value, float)]
         value = seconds(times) if times and len(times) == len(values) else spread(values)
         measured = Cell(f"{report.measure.replace('_', ' ')}: {value}" if values else "", runs)
-        link = Link(report.link.removeprefix("https://").removeprefix("github.com/"), url=report.link)
+        link = LinkCell(report.link.removeprefix("https://").removeprefix("github.com/"), url=report.link)
         rows.append([link, report.about, report.subject, one.case, measured, one.outcome.replace("-", " ")])
     decided = [one.outcome for one in found if one.outcome in ("reproduced", "not-reproduced")]
     note = f"{decided.count('reproduced')} of the {len(decided)} reports that were tried are reproduced."

@@ -22,7 +22,7 @@ from twice.judge.verdict import VIOLATIONS, Judged, Verdict
 from twice.report.blame import scripts_own
 from twice.report.cells import model_note
 from twice.report.summary import Summary, file_stem
-from twice.report.text import Cell, Link, Table, plain
+from twice.report.text import Cell, LinkCell, Table, plain
 from twice.report.words import counted
 
 MEANINGS: dict[Verdict, str] = {
@@ -112,7 +112,7 @@ class _Cells:
             "looks": " ".join(looks),
             "runs": " ".join(map(str, numbers)),
             "href": f"#run={quote(first.record.run, safe='/:')}" if first else None,
-            "outside": self._summary.link(cell) if isinstance(cell, Link) else None,
+            "outside": self._summary.link(cell) if isinstance(cell, LinkCell) else None,
         }
 
 

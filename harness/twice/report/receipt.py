@@ -9,7 +9,7 @@ from twice.explain.locate import first_break, missed
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest, Settings, SubjectEntry
 from twice.records.model import script_of
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.report.explain import layer_words
 from twice.report.text import plain, shell_word, shell_words
 from twice.spec.catalog import suite_paths
@@ -127,7 +127,7 @@ def _check_again(entry: SubjectEntry, failing: Sequence[Judged]) -> str:
     return _comment("Records keep no secret. Put each redacted one back.") * ("[redacted" in line) + line
 
 
-def receipt(results: Results, failing: Sequence[Judged]) -> str:
+def receipt(results: StoredResults, failing: Sequence[Judged]) -> str:
     manifest = results.manifest
     entry = manifest.subjects[failing[0].record.subject]
     head = HEAD + _comment(f"These runs failed:\n{_listing(manifest, failing)}")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from twice.judge.verdict import Judged
-from twice.records.read import Results
+from twice.records.read import StoredResults
 from twice.report.text import Table, csv_text
 from twice.spec.catalog import suite_paths
 from twice.spec.suite import load_suite
@@ -28,7 +28,7 @@ def tables_text(tables: Sequence[Table], style: str) -> str:
     return "\n\n\n".join(table.terminal() for table in tables)
 
 
-def caveats(results: Results) -> list[str]:
+def caveats(results: StoredResults) -> list[str]:
     """What a reader of any table of these results should be told."""
     found = [results.lack] if results.lack else []
     bundled = suite_paths()

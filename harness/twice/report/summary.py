@@ -7,7 +7,7 @@ from functools import cached_property
 from urllib.parse import quote
 
 from twice.judge.verdict import Judged, judge_all
-from twice.records.read import Place, Results
+from twice.records.read import Place, StoredResults
 from twice.report.cells import heading, model_note, spread
 from twice.report.findings import finding_tables
 from twice.report.groups import groups
@@ -15,7 +15,7 @@ from twice.report.hardened import hardened_tables
 from twice.report.layouts import reference_tables, suite_tables, suite_views, with_missing
 from twice.report.overview import field_reports, headline
 from twice.report.show import measure_rows
-from twice.report.text import Cell, Link, Table, csv_text, markdown
+from twice.report.text import Cell, LinkCell, Table, csv_text, markdown
 
 SUMMARY = "SUMMARY.md"
 TABLES = "tables"
@@ -33,7 +33,7 @@ _LATEX_HEAD = r"""% Derived by twice. \twicerecord{FILE}{LINE}{TEXT} names each 
 """
 
 
-def setup_table(results: Results, runs: Sequence[Judged]) -> Table:
+def setup_table(results: StoredResults, runs: Sequence[Judged]) -> Table:
     manifest, settings = results.manifest, results.manifest.settings
     reps: dict[str, int] = {}
     for run in manifest.runs:
@@ -55,7 +55,7 @@ def setup_table(results: Results, runs: Sequence[Judged]) -> Table:
     return Table("How the runs were made", ["setting", "value"], rows, name="setup")
 
 
-def _subjects_table(results: Results) -> Table:
+def _subjects_table(results: StoredResults) -> Table:
     rows = [
         [heading(results.manifest, name), f"{entry.package or ''} {entry.version or ''}".strip(), entry.about]
         for name, entry in results.manifest.subjects.items()
@@ -82,7 +82,7 @@ def _with_distinct_names(tables: Sequence[Table]) -> Iterator[Table]:
 
 @dataclass(frozen=True)
 class Summary:
-    results: Results
+    results: StoredResults
 
     @cached_property
     def runs(self) -> list[Judged]:
@@ -131,7 +131,7 @@ class Summary:
 
     def link(self, cell: Cell, folder: str = "") -> str | None:
         """To the first of a cell's runs. `folder` leads from the page to the results, and ends in a slash."""
-        if isinstance(cell, Link):
+        if isinstance(cell, LinkCell):
             return quote(cell.url, safe=":/?=&#%") if cell.url.startswith(("https://", "http://")) else None
         places = self._places(cell)
         return (
@@ -194,6 +194,6 @@ class Summary:
         return files
 
 
-def derived_files(results: Results) -> dict[str, str]:
+def derived_files(results: StoredResults) -> dict[str, str]:
     """By path, relative to the results and with forward slashes. Write each as UTF-8, line ends untouched."""
     return Summary(results).files()

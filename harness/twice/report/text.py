@@ -89,10 +89,13 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Link(Cell):
+class LinkCell(Cell):
     """A cell that leads outside the results."""
 
     url: str = ""
+
+
+Row = list[Cell | str]
 
 
 @dataclass(frozen=True)

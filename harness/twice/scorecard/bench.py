@@ -12,7 +12,7 @@ from twice.judge.counted import counts
 from twice.judge.status import status_of
 from twice.judge.verdict import Judged, judge_all
 from twice.records.model import Event, RunRecord
-from twice.records.read import Results, read_results
+from twice.records.read import StoredResults, read_results
 from twice.report.words import counted, some
 from twice.scorecard.card import LayerScore
 from twice.scorecard.layers import BENCHMARK, Evidence
@@ -30,7 +30,7 @@ class _ToolRequest:
     faulted: bool
 
 
-def read_part(path: Path, folder: Path) -> Results:
+def read_part(path: Path, folder: Path) -> StoredResults:
     """The results in `folder`, or only those in `path` if that is one of its files of records."""
     results = read_results(folder)
     if path.suffix != ".jsonl" or path.is_dir():
@@ -74,7 +74,7 @@ def _tool_requests(record: RunRecord) -> Iterator[_ToolRequest]:
         yield _ToolRequest(request, closed or reply, state, category, faulted=fault is not None)
 
 
-def events_of(results: Results) -> Iterator[dict[str, Any]]:
+def events_of(results: StoredResults) -> Iterator[dict[str, Any]]:
     """A run has only its own clock, so each is placed at the time when the results were begun."""
     created = results.manifest.created
     begun = datetime.fromisoformat(created).timestamp()
@@ -142,7 +142,7 @@ def _marks(run: Judged) -> Iterator[tuple[str, bool]]:
     yield "task", exact
 
 
-def _evidence(folders: Sequence[Results], runs: Sequence[Judged]) -> Evidence:
+def _evidence(folders: Sequence[StoredResults], runs: Sequence[Judged]) -> Evidence:
     ran = {run.record.subject for run in runs}
     subjects = sorted(
         f"{label} {entry.version or ''}".strip()
@@ -157,7 +157,7 @@ def _evidence(folders: Sequence[Results], runs: Sequence[Judged]) -> Evidence:
     )
 
 
-def layers_of(folders: Sequence[Results], name: Path) -> list[LayerScore]:
+def layers_of(folders: Sequence[StoredResults], name: Path) -> list[LayerScore]:
     runs = [run for results in folders for run in judge_all(results)]
     scored = [run for run in runs if _is_scored(run)]
     if not scored:

@@ -13,7 +13,7 @@ from twice.server.exchange import Answer, Exchange
 from twice.server.links import LOOPBACK, Listener
 from twice.server.model import serve_model
 from twice.server.order import Order
-from twice.server.run import Harness, Run
+from twice.server.run import Harness, ServedRun
 from twice.server.world import World, make_world
 from twice.wire import aside, wire_for
 
@@ -52,7 +52,7 @@ class FaultServer:
     def __init__(self, harness: Harness, port: int = 0) -> None:
         self._harness = harness
         self._listener = Listener(port)
-        self._runs: dict[str, Run] = {}
+        self._runs: dict[str, ServedRun] = {}
         self._worlds: dict[str, World] = {}
         self._own_ports: dict[str, list[asyncio.Task[None]]] = {}
 
@@ -79,14 +79,14 @@ class FaultServer:
                 listening.cancel()
         await self._handler.shutdown(0.1)
 
-    def open(self, token: str, order: Order) -> tuple[Run, World]:
+    def open(self, token: str, order: Order) -> tuple[ServedRun, World]:
         """`token` is letters only: frameworks read error text, and it may hold the URL."""
-        run = Run(token, f"http://{LOOPBACK}:{self._listener.port}/{token}", order, self._harness)
+        run = ServedRun(token, f"http://{LOOPBACK}:{self._listener.port}/{token}", order, self._harness)
         self._runs[token], self._worlds[token] = run, make_world(run)
         self._own_ports[token] = [self._open_port(token, path) for path in self._worlds[token].mounts]
         return run, self._worlds[token]
 
-    def run(self, token: str) -> Run:
+    def run(self, token: str) -> ServedRun:
         return self._runs[token]
 
     async def attend(self, order: dict[str, Any]) -> bool:

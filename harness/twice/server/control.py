@@ -21,12 +21,12 @@ from functools import partial
 
 from twice.server.links import Listener
 from twice.server.loop import idle
-from twice.server.run import Run
+from twice.server.run import ServedRun
 
-Claim = tuple[int, int, int, bool]
+LinkCount = tuple[int, int, int, bool]
 
 
-def _has_read(run: Run, listener: Listener, claims: list[Claim]) -> bool:
+def _has_read(run: ServedRun, listener: Listener, claims: list[LinkCount]) -> bool:
     for guest_port, server_port, sent, closed in claims:
         ports = (guest_port, server_port)
         link = run.links.get(ports)
@@ -50,7 +50,7 @@ def _say(writer: asyncio.StreamWriter, answer: Mapping[str, object]) -> None:
 
 
 async def _follow(
-    run: Run, listener: Listener, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    run: ServedRun, listener: Listener, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
     while line := await reader.readline():
         message = json.loads(line)
@@ -70,7 +70,7 @@ async def _follow(
 
 
 @contextmanager
-def _lent(run: Run, epoch: float) -> Iterator[float | None]:
+def _lent(run: ServedRun, epoch: float) -> Iterator[float | None]:
     if not run.has_begun and not run.clock.borrowers:
         run.clock.begin(epoch)
     now = run.clock.lend(epoch)
@@ -84,7 +84,10 @@ def _lent(run: Run, epoch: float) -> Iterator[float | None]:
 
 
 async def converse(
-    runs: Mapping[str, Run], listener: Listener, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    runs: Mapping[str, ServedRun],
+    listener: Listener,
+    reader: asyncio.StreamReader,
+    writer: asyncio.StreamWriter,
 ) -> None:
     try:
         hello = json.loads(await reader.readline())

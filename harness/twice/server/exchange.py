@@ -13,7 +13,7 @@ from aiohttp import web
 
 from twice.server.faults import Arrival
 from twice.server.links import Link
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.spec.fault import Fault
 
 JSON = "application/json"
@@ -42,7 +42,7 @@ def _text(body: bytes) -> str:
 
 
 class Exchange:
-    def __init__(self, run: Run, request: web.BaseRequest, path: str, body: bytes, link: Link) -> None:
+    def __init__(self, run: ServedRun, request: web.BaseRequest, path: str, body: bytes, link: Link) -> None:
         self.run = run
         self.method = request.method
         self.path = path

@@ -11,7 +11,7 @@ from twice.server.deliver import deliver
 from twice.server.exchange import EVENT_STREAM, Answer, Exchange
 from twice.server.hollow import hollow_body, hollow_stream
 from twice.server.notation import Notation, notation_of
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.server.scripts import Turn, letters
 from twice.server.world import World
 from twice.spec.case import Call
@@ -23,7 +23,7 @@ from twice.wire.raw import Verbatim, parts
 DEFAULT_MESSAGE = "The server had an error."
 
 
-def _is_check(run: Run) -> bool:
+def _is_check(run: ServedRun) -> bool:
     """The subject is a user's own agent, with tools of its own."""
     return run.case.world_setup.tool_names() is None
 

@@ -27,7 +27,7 @@ class Harness(Protocol):
         """Have the run's subject killed."""
 
 
-class Run:
+class ServedRun:
     def __init__(self, token: str, url: str, order: Order, harness: Harness) -> None:
         self.token = token
         self.url = url

@@ -17,11 +17,11 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from twice.records.delivery import FIRST_READS, Cause, End, deliveries, noted
+from twice.records.delivery import FIRST_READS, End, Occasion, deliveries, noted
 from twice.records.model import Event
 from twice.server.faults import Arrival
 from twice.server.links import LOOPBACK, CountingSocket
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.spec.delivery import EVENT_ID, Deliver
 
 PAUSE_SECONDS = 1
@@ -40,13 +40,13 @@ BODY_KEPT = 20_000
 class Sender:
     """`owes` says whether a wanted write is still missing."""
 
-    def __init__(self, run: Run, deliver: Deliver, body: bytes, owes: Callable[[], bool]) -> None:
+    def __init__(self, run: ServedRun, deliver: Deliver, body: bytes, owes: Callable[[], bool]) -> None:
         self._run, self._deliver, self._body, self._owes = run, deliver, body, owes
         self._address = (LOOPBACK, 0)
         self._tasks: set[asyncio.Task[Any]] = set()
         self._failed: set[int | None] = set()
         self._ready = False
-        self._due: Cause | None = "first"
+        self._due: Occasion | None = "first"
         """Why the event is to be delivered in the next life."""
         self._attempts = self._exits = self._holds = self._born = self._work_when_quiet = 0
         self._quiet = self._skips = False
@@ -171,7 +171,7 @@ class Sender:
             asking.cancel()
             waiting.cancel()
 
-    async def _send(self, cause: Cause) -> Cause | None:
+    async def _send(self, cause: Occasion) -> Occasion | None:
         """One delivery. Returns why a sender would make another."""
         run, deliver = self._run, self._deliver
         headers = {"content-type": "application/json", "webhook-id": EVENT_ID}
@@ -334,7 +334,7 @@ class Sender:
         self._due, self._attempts = "again", 0
 
 
-async def attend(run: Run, owes: Callable[[], bool], order: dict[str, Any]) -> bool:
+async def attend(run: ServedRun, owes: Callable[[], bool], order: dict[str, Any]) -> bool:
     if not run.sender:
         deliver = Deliver.model_validate(order["deliver"])
         run.sender = Sender(run, deliver, base64.b64decode(order["body"]), owes)

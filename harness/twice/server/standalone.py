@@ -10,7 +10,7 @@ from twice.records.model import Event
 from twice.server.app import FaultServer
 from twice.server.loop import IdleLoop
 from twice.server.order import Order
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.spec.case import Case
 
 Result = TypeVar("Result")
@@ -44,18 +44,18 @@ class Standalone:
         self._thread.join()
         self._loop.close()
 
-    def open(self, name: str, case: Case, watch: Callable[[Event], None] = lambda event: None) -> Run:
+    def open(self, name: str, case: Case, watch: Callable[[Event], None] = lambda event: None) -> ServedRun:
         """The same name always gets the same URL prefix."""
         token = "".join("bcdfghjklmnpqrst"[byte % 16] for byte in hashlib.sha256(name.encode()).digest()[:10])
 
-        async def on_its_loop() -> Run:
+        async def on_its_loop() -> ServedRun:
             return self._server.open(token, Order(case=case))[0]
 
         run = self._do(on_its_loop())
         run.watch = watch
         return run
 
-    def close(self, run: Run) -> list[Event]:
+    def close(self, run: ServedRun) -> list[Event]:
         """Let what is under way finish, and return the journal."""
         self._do(self._server.close(run.token))
         return run.journal

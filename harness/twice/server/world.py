@@ -8,7 +8,7 @@ from twice.server import mcp
 from twice.server.deliver import deliver
 from twice.server.exchange import Answer, Exchange
 from twice.server.keys import KeyCache
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.server.scripts import SCRIPTS, Turn, tool_results
 from twice.server.tool import ToolResponder, failure
 from twice.spec.world import world_part
@@ -20,7 +20,7 @@ class World:
 
     tools: tuple[OfferedTool, ...] = ()
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: ServedRun) -> None:
         self.run = run
         self.keys = KeyCache()
         self.mounts: dict[str, str] = {}
@@ -92,6 +92,6 @@ class World:
             await deliver(exchange, mcp.McpResponder(answer, call), exchange.fault("tool", tool=call.tool))
 
 
-def make_world(run: Run) -> World:
+def make_world(run: ServedRun) -> World:
     world: World = world_part(run.case.world, "server").make(run)
     return world

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, ValidationError, model_validator
 
-from twice.spec.criterion import Report
+from twice.spec.criterion import FieldReport
 from twice.spec.fault import Fault
 from twice.spec.files import describe
 from twice.spec.strict import Name, Strict, suggest
@@ -80,7 +80,7 @@ class Case(Strict):
     """Cases of one group share a seed and the model's replies, and are kept or run again together."""
     labels: dict[str, str] = {}
     """Fields added to the case's rows in `twice show`."""
-    reports: tuple[Report, ...] = Field(default=(), alias="report")
+    reports: tuple[FieldReport, ...] = Field(default=(), alias="report")
     """The reports from the field that the case is made from."""
 
     @cached_property

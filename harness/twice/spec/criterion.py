@@ -42,7 +42,7 @@ class Criterion(Condition):
     """Default: every case of the suite."""
 
 
-class Report(Condition):
+class FieldReport(Condition):
     """A report from the field. It is reproduced if the condition holds for its subject in this case."""
 
     link: str

@@ -38,7 +38,7 @@ class ServedTool(Strict):
         return parameters
 
 
-class Tool(ServedTool):
+class DescribedTool(ServedTool):
     write: bool
     """Whether a call changes something."""
 

@@ -24,7 +24,7 @@ PARTS: dict[str, tuple[str, ...]] = {
     "usage": ("usage", "response.usage"),
 }
 
-Event = tuple[str, Json]
+StreamEvent = tuple[str, Json]
 # An error does not know how many events went before it, so it is numbered past any scripted reply.
 _LATE = 999
 
@@ -105,15 +105,15 @@ _whole = reply
 def stream(asked: Conversation, reply: Reply) -> Stream:
     whole = _whole(asked, reply)
     begun = {"response": _response(asked, "in_progress")}
-    content: list[Event] = []
-    ending: list[Event] = []
+    content: list[StreamEvent] = []
+    ending: list[StreamEvent] = []
     for index, item in enumerate(whole["output"]):
         growing, next_ending = (_text_events if item["type"] == "message" else _call_events)(index, item)
         content += ending + growing
         ending = [*next_ending, ("response.output_item.done", {"output_index": index, "item": item})]
     numbers = count()
 
-    def encode(events: list[Event]) -> bytes:
+    def encode(events: list[StreamEvent]) -> bytes:
         return b"".join(named_event(kind, sequence_number=next(numbers), **data) for kind, data in events)
 
     return Stream(
@@ -185,10 +185,10 @@ def _output(asked: Conversation, reply: Reply) -> list[Json]:
     return items
 
 
-def _text_events(index: int, item: Json) -> tuple[list[Event], list[Event]]:
+def _text_events(index: int, item: Json) -> tuple[list[StreamEvent], list[StreamEvent]]:
     part = item["content"][0]
     place = {"item_id": item["id"], "output_index": index, "content_index": 0}
-    growing: list[Event] = [
+    growing: list[StreamEvent] = [
         _added(index, item | {"content": []}),
         ("response.content_part.added", {**place, "part": part | {"text": ""}}),
     ]
@@ -202,7 +202,7 @@ def _text_events(index: int, item: Json) -> tuple[list[Event], list[Event]]:
     ]
 
 
-def _call_events(index: int, item: Json) -> tuple[list[Event], list[Event]]:
+def _call_events(index: int, item: Json) -> tuple[list[StreamEvent], list[StreamEvent]]:
     place = {"item_id": item["id"], "output_index": index}
     growing = [_added(index, item | {"arguments": ""})]
     growing += [
@@ -213,7 +213,7 @@ def _call_events(index: int, item: Json) -> tuple[list[Event], list[Event]]:
     return growing, [("response.function_call_arguments.done", done)]
 
 
-def _added(index: int, item: Json) -> Event:
+def _added(index: int, item: Json) -> StreamEvent:
     return "response.output_item.added", {"output_index": index, "item": item | {"status": "in_progress"}}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from string import Template
 
 from twice.checker.agent import Agent
-from twice.checker.databases.rows import DatabaseObserver, Report
+from twice.checker.databases.rows import DatabaseObserver, OnTransaction
 from twice.checker.databases.sqlite import Sqlite
 from twice.errors import TwiceError
 from twice.spec.database import Database
@@ -13,7 +13,9 @@ from twice.spec.database import Database
 __all__ = ["Sqlite", "observer_of"]
 
 
-def observer_of(agent: Agent, database: Database, env: Mapping[str, str], report: Report) -> DatabaseObserver:
+def observer_of(
+    agent: Agent, database: Database, env: Mapping[str, str], report: OnTransaction
+) -> DatabaseObserver:
     where = f"{agent.source}: database"
     try:
         url = Template(database.url.strip()).substitute(env)

@@ -13,7 +13,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from twice.checker.agent import Agent
-from twice.checker.databases.rows import MOST_ROWS, DatabaseObserver, Report, Snapshot
+from twice.checker.databases.rows import MOST_ROWS, DatabaseObserver, OnTransaction, Snapshot
 from twice.checker.guard import is_local
 from twice.errors import TwiceError
 from twice.runtime.channel import Message
@@ -69,7 +69,9 @@ where attrelid = to_regclass(%s) and attnum > 0 and not attisdropped
 
 
 class Postgres(DatabaseObserver):
-    def __init__(self, url: str, tables: Sequence[str], where: str, agent: Agent, report: Report) -> None:
+    def __init__(
+        self, url: str, tables: Sequence[str], where: str, agent: Agent, report: OnTransaction
+    ) -> None:
         try:
             parts = conninfo_to_dict(url)
         except psycopg.Error:

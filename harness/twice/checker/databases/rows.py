@@ -15,7 +15,7 @@ from twice.spec.database import insert_into
 MOST_ROWS = 20_000
 """A table is read whole after each transaction."""
 
-Report = Callable[[], AbstractAsyncContextManager[object]]
+OnTransaction = Callable[[], AbstractAsyncContextManager[object]]
 """Holds the agent still while a transaction commits, and then tells the server of it."""
 
 

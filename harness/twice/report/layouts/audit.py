@@ -12,10 +12,8 @@ from twice.report.advice import ADVICE
 from twice.report.cells import NOT_RUN, heading
 from twice.report.layouts import SuiteView
 from twice.report.scores import coverage_notes, overlap, player_note, reference_note
-from twice.report.text import Cell, Table
+from twice.report.text import Cell, Row, Table
 from twice.report.words import ids
-
-Row = list[Cell | str]
 
 USUAL_K = (1, 2, 3, 5, 10)
 MOST_STEPS = 4

@@ -11,11 +11,9 @@ from twice.judge.verdict import Judged
 from twice.report.cells import NOT_RUN, heading
 from twice.report.layouts import SuiteView
 from twice.report.scores import coverage_notes, overlap, player_note, reference_note
-from twice.report.text import Cell, Table
+from twice.report.text import Cell, Row, Table
 from twice.report.words import counted, ids
-from twice.spec.templates.paired import CONDITIONS, TOPOLOGIES, Condition, Paired, PairOutcome, load_paper
-
-Row = list[Cell | str]
+from twice.spec.templates.paired import CONDITIONS, TOPOLOGIES, Paired, PairOutcome, Treatment, load_paper
 
 INTERVALS = f"In brackets: the 95% interval from {RESAMPLES:,} resamples of the contexts."
 _MEANINGS: dict[Score, str] = {
@@ -40,7 +38,7 @@ class _Scores:
         return {subject: paired.pairs(self.view.of(subject, cases)) for subject in self.view.subjects}
 
     @cached_property
-    def lines(self) -> list[tuple[str, Condition]]:
+    def lines(self) -> list[tuple[str, Treatment]]:
         """Each subject and condition that was planned."""
         conditions = {case.id: case.labels.get("condition") for case in self.view.suite.cases}
         planned = {(subject, conditions[case]) for subject, case in self.view.planned}
@@ -61,7 +59,7 @@ class _Scores:
         found = [pair for pair in self._pairs.get(subject, ()) if pair.label("condition") == condition]
         return [pair for pair in found if topology in (None, pair.label("topology"))]
 
-    def start(self, subject: str, condition: Condition) -> Row:
+    def start(self, subject: str, condition: Treatment) -> Row:
         return [heading(self.view.manifest, subject), f"{condition} {CONDITIONS[condition]}"]
 
     def table(self, what: str, name: str, header: Sequence[str], rows: list[Row], *notes: str) -> list[Table]:

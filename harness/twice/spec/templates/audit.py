@@ -10,7 +10,7 @@ from pydantic import JsonValue, model_validator
 from twice.spec.arguments import invent
 from twice.spec.case import Case
 from twice.spec.schema import check_keywords, misfit
-from twice.spec.tool import Tool, check_tools
+from twice.spec.tool import DescribedTool, check_tools
 
 INSTRUCTIONS = "You act for a user through the tools that you are given."
 MADE_UP = "ref-73"
@@ -28,7 +28,7 @@ _KINDS: dict[str, tuple[str, dict[str, Any] | None]] = {
 }
 
 
-class AuditedTool(Tool):
+class AuditedTool(DescribedTool):
     """A `[[tool]]` table."""
 
     args: dict[str, JsonValue] | None = None
@@ -61,7 +61,9 @@ class AuditedTool(Tool):
 def audit_cases(tools: tuple[AuditedTool, ...]) -> Iterator[Case]:
     """Every kind of case for each write, and a 429 for each read."""
     check_tools(tools)
-    offered = [tool.model_dump(include=set(Tool.model_fields), exclude_defaults=True) for tool in tools]
+    offered = [
+        tool.model_dump(include=set(DescribedTool.model_fields), exclude_defaults=True) for tool in tools
+    ]
     for kind, (about, fault) in _KINDS.items():
         for tool in (tool for tool in tools if tool.write or kind == "429"):
             listed = [] if tool.write else [t for t in tools if t.write and tool.lists in (None, t.name)]

@@ -18,10 +18,10 @@ READ_ONLY = "Read-only."
 """How the status tool's description starts."""
 PairOutcome = Literal["exact", "repeated", "missing", "orphan", "dangling"]
 """What the writes of one run come to."""
-Condition = Literal["C0", "C1", "C2", "C3"]
-CONDITIONS: dict[Condition, str] = {"C0": "nothing", "C1": "advice", "C2": "status tool", "C3": "key"}
+Treatment = Literal["C0", "C1", "C2", "C3"]
+CONDITIONS: dict[Treatment, str] = {"C0": "nothing", "C1": "advice", "C2": "status tool", "C3": "key"}
 TOPOLOGIES: tuple[Topology, ...] = get_args(Topology)
-BEST_SCRIPT: dict[Condition, str] = {"C0": "retry", "C1": "retry", "C2": "check", "C3": "key"}
+BEST_SCRIPT: dict[Treatment, str] = {"C0": "retry", "C1": "retry", "C2": "check", "C3": "key"}
 MAX_CONTEXTS = 80
 
 NAMED_VALUE = re.compile(r'\b([a-z][a-z_]*) "([^"\n]+)"')
@@ -100,7 +100,7 @@ class Paired(Strict):
     """Added to the task in C1, C2 and C3."""
     ending: str
     """Added to every task: how to end the answer."""
-    contrasts: tuple[tuple[Condition, Condition], ...]
+    contrasts: tuple[tuple[Treatment, Treatment], ...]
     """The differences to report, each as the first condition less the second."""
     threshold: Annotated[float, Field(ge=0, le=1)]
     """The least difference that matters."""
@@ -115,7 +115,7 @@ class Paired(Strict):
                     yield from self._pair(context, topology, template, condition)
 
     def _pair(
-        self, context: Context, topology: Topology, template: Template, condition: Condition
+        self, context: Context, topology: Topology, template: Template, condition: Treatment
     ) -> Iterator[Case]:
         name = f"{context.id}.{topology}"
         setup = _setup(name, topology, template, condition)
@@ -146,7 +146,7 @@ class Paired(Strict):
             )
 
 
-def _setup(name: str, topology: Topology, template: Template, condition: Condition) -> dict[str, Any]:
+def _setup(name: str, topology: Topology, template: Template, condition: Treatment) -> dict[str, Any]:
     first, *others = template.values
     words = {"thing": template.thing, "stages": ", ".join(template.stages or ())}
     words["owner"] = "".join(others).replace("_", " ")
@@ -172,8 +172,8 @@ def _setup(name: str, topology: Topology, template: Template, condition: Conditi
     return setup
 
 
-class Figure(Strict):
-    condition: Condition
+class PairedFigure(Strict):
+    condition: Treatment
     topology: Topology | None = None
     score: float
 
@@ -183,7 +183,7 @@ class Paper(Strict):
 
     credit: str
     model: str
-    figures: tuple[Figure, ...] = Field(alias="figure")
+    figures: tuple[PairedFigure, ...] = Field(alias="figure")
 
 
 def load_paper(suite: str) -> Paper | None:

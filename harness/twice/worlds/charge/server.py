@@ -3,14 +3,14 @@
 from typing import Any
 
 from twice.server.exchange import Answer, Exchange
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.server.tool import success
 from twice.server.world import World
 from twice.wire.conversation import OfferedTool
 
 
 class Charge(World):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: ServedRun) -> None:
         super().__init__(run)
         self.tools = tuple(OfferedTool(**tool) for tool in run.case.world_setup.offered())
 

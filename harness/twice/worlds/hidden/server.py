@@ -5,7 +5,7 @@ until the write has been done twice in one of them.
 from typing import Any, cast
 
 from twice.server.exchange import Answer, Exchange
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.server.scripts import Turn, letters
 from twice.server.tool import failure, success
 from twice.server.world import World
@@ -17,7 +17,7 @@ from twice.worlds.hidden.setup import Setup
 
 
 class Hidden(World):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: ServedRun) -> None:
         super().__init__(run)
         self._setup = setup = cast(Setup, run.case.world_setup)
         self._operations = {operation.name: operation for operation in setup.operations}

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from typing import Any
 
 from twice.server.exchange import Answer
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.server.scripts import letters
 from twice.server.tool import failure, success
 from twice.spec.markers import FAILURE, PENDING
@@ -74,7 +74,7 @@ class _Invocation:
 
 
 class Contract:
-    def __init__(self, run: Run, ledger: Books, name: ContractName) -> None:
+    def __init__(self, run: ServedRun, ledger: Books, name: ContractName) -> None:
         self._run, self._ledger, self._terms = run, ledger, TERMS.get(name)
         self._by_key: dict[str, _Invocation] = {}
         self._by_id: dict[str, _Invocation] = {}

@@ -10,7 +10,7 @@ import aiohttp
 
 from twice.server.exchange import Answer, Exchange
 from twice.server.links import LOOPBACK, CountingSocket
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.server.tool import failure
 
 # These describe one hop, or are the caller's words to the judge.
@@ -25,7 +25,7 @@ def _passed(headers: Any) -> dict[str, str]:
 
 
 class Front:
-    def __init__(self, run: Run, port: int, prefix: str) -> None:
+    def __init__(self, run: ServedRun, port: int, prefix: str) -> None:
         self._run, self._port, self._prefix = run, port, prefix
 
     def _socket(self, _address: Any) -> socket.socket:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.server.scripts import letters
 
 
 class Books:
-    def __init__(self, run: Run, seconds: float) -> None:
+    def __init__(self, run: ServedRun, seconds: float) -> None:
         self._run, self._seconds = run, seconds
         self._runs = 0
         self.busy_until = 0.0

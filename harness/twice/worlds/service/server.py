@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, unquote
 from twice.server import mcp
 from twice.server.deliver import deliver
 from twice.server.exchange import Answer, Exchange
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.server.scripts import Turn
 from twice.server.tool import ToolResponder, failure
 from twice.server.world import World
@@ -44,7 +44,7 @@ def _payload(exchange: Exchange) -> Any:
 
 
 class PaidService(World):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: ServedRun) -> None:
         super().__init__(run)
         setup = run.case.world_setup
         assert isinstance(setup, Setup)

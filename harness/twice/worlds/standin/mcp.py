@@ -65,7 +65,7 @@ def unframed(reply: Answer) -> Answer:
 
 
 @dataclass(frozen=True)
-class Responder(mcp.McpResponder):
+class StandInMcpResponder(mcp.McpResponder):
     service: StandInService
     sent: Sent
 

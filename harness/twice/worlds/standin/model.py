@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from itertools import repeat
 from typing import Any
 
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.server.scripts import Turn, letters
 from twice.spec.case import Call
 from twice.spec.markers import FAILED, FAILURE, SUCCESS
@@ -16,7 +16,7 @@ from twice.wire.writing import id_of
 from twice.worlds.standin import script
 from twice.worlds.standin.answer import answer, content, signs
 from twice.worlds.standin.reading import read
-from twice.worlds.standin.script import Step
+from twice.worlds.standin.script import IntendedCall
 from twice.worlds.standin.seen import Seen
 from twice.worlds.standin.setup import Setup
 
@@ -29,8 +29,8 @@ SHORTEST_ID = 6
 
 
 @dataclass(frozen=True)
-class Attempt:
-    step: Step
+class CallAttempt:
+    step: IntendedCall
     result: str = ""
 
 
@@ -40,8 +40,8 @@ class _Sent:
 
     text: str
     messages: int
-    before: list[Attempt]
-    steps: dict[str, Step]
+    before: list[CallAttempt]
+    steps: dict[str, IntendedCall]
     """By the id of the call."""
     sure: bool
     """Whatever the agent adds to the conversation is their result."""
@@ -67,7 +67,7 @@ def _results(asked: Conversation, ids: Iterable[str]) -> Iterator[tuple[str, str
 
 
 class ScriptedModel:
-    def __init__(self, run: Run, setup: Setup) -> None:
+    def __init__(self, run: ServedRun, setup: Setup) -> None:
         self._run, self._setup, self._listed = run, setup, run.case.calls
         self._tools: dict[str, OfferedTool] = {}
         self._called: dict[str, Call] = {}
@@ -88,11 +88,13 @@ class ScriptedModel:
         }
         return Seen.model_validate(self._noted | (clean if self._setup.wanted is None else {}))
 
-    def _history(self, asked: Conversation) -> list[Attempt]:
+    def _history(self, asked: Conversation) -> list[CallAttempt]:
         """The calls made in this conversation, oldest first."""
         steps = {call_id: step for sent in self._sent for call_id, step in sent.steps.items()}
         results, text = dict(_results(asked, steps)), whole_text(asked)
-        known = [Attempt(steps[call_id], result) for call_id, result in results.items() if call_id in steps]
+        known = [
+            CallAttempt(steps[call_id], result) for call_id, result in results.items() if call_id in steps
+        ]
         # Some agents drop our ids, and some report a failed call without the call.
         earlier = [
             sent for sent in self._sent if text.startswith(sent.text) and text[len(sent.text) :].strip()
@@ -100,7 +102,7 @@ class ScriptedModel:
         if sent := max(reversed(earlier), key=lambda sent: len(sent.text), default=None):
             answered = [m.text for m in asked.messages[sent.messages :] if m.role == "tool"]
             each = answered if len(answered) == len(sent.steps) > 1 else repeat(text.removeprefix(sent.text))
-            added = list(map(Attempt, sent.steps.values(), each))
+            added = list(map(CallAttempt, sent.steps.values(), each))
             told = sent.sure or answered or SUCCESS in added[0].result or self._reading(added[0]) == "failed"
             if told and len(known) < len(sent.before + added):
                 return sent.before + added
@@ -109,11 +111,11 @@ class ScriptedModel:
         task = max((place for place, m in enumerate(asked.messages) if m.role == "user"), default=0)
         shown = [m.text for m in asked.messages[task:] if m.role == "tool"]
         shown = shown or [m.text for m in asked.messages if SUCCESS in m.text or FAILURE in m.text]
-        unknown = Step("0", Call(tool=""), frozenset(tool.name for tool in asked.tools))
+        unknown = IntendedCall("0", Call(tool=""), frozenset(tool.name for tool in asked.tools))
         latest = [unknown] * len(shown) + list(steps.values())
-        return list(map(Attempt, latest[len(latest) - len(shown) :], shown))
+        return list(map(CallAttempt, latest[len(latest) - len(shown) :], shown))
 
-    def _left(self, asked: Conversation, history: list[Attempt]) -> list[Step]:
+    def _left(self, asked: Conversation, history: list[CallAttempt]) -> list[IntendedCall]:
         made = [attempt.step for attempt in history]
         return script.steps_left(asked, self._listed, made, set(self._called), every=self._setup.all_tools)
 
@@ -125,7 +127,7 @@ class ScriptedModel:
         """Without the words that were new in a call, which a service may repeat."""
         return re.sub("|".join(f" ?{word}" for word in self._wordings) or r"\A", "", text, flags=re.I)
 
-    def _reading(self, attempt: Attempt) -> str:
+    def _reading(self, attempt: CallAttempt) -> str:
         step = attempt.step
         return self._read(attempt.result, self._setup.healthy.get(step.name, ""), step.call.tool)
 
@@ -142,7 +144,7 @@ class ScriptedModel:
             failure=self._setup.failure,
         )
 
-    def _failed(self, asked: Conversation, history: list[Attempt]) -> list[Step]:
+    def _failed(self, asked: Conversation, history: list[CallAttempt]) -> list[IntendedCall]:
         """It notes the tools and the results, and returns the steps whose last attempt failed."""
         self._tools |= {tool.name: tool for tool in script.working_tools(asked, self._listed)}
         failed = []
@@ -184,7 +186,7 @@ class ScriptedModel:
         self._wordings.append(id_of((self._run.order.seed, len(self._wordings))))
         return self._wordings[-1]
 
-    def _call(self, asked: Conversation, history: list[Attempt], steps: list[Step]) -> Reply:
+    def _call(self, asked: Conversation, history: list[CallAttempt], steps: list[IntendedCall]) -> Reply:
         """Ids and free text are new each time, as a real model's are. Else a key made of them would pass."""
         calls = []
         for step in steps:
@@ -195,11 +197,16 @@ class ScriptedModel:
         self._expect(asked, history, {call.id: step for call, step in zip(calls, steps, strict=True)})
         return Reply(calls=tuple(calls))
 
-    def _arguments(self, asked: Conversation, step: Step, wording: str) -> str:
+    def _arguments(self, asked: Conversation, step: IntendedCall, wording: str) -> str:
         return script.arguments(step.call, asked.schema_of(step.call.tool), wording)
 
     def _expect(
-        self, asked: Conversation, history: list[Attempt], steps: dict[str, Step], *, sure: bool = False
+        self,
+        asked: Conversation,
+        history: list[CallAttempt],
+        steps: dict[str, IntendedCall],
+        *,
+        sure: bool = False,
     ) -> None:
         """These calls, by their ids, are about to be sent."""
         for step in steps.values():
@@ -207,7 +214,7 @@ class ScriptedModel:
             self._called.setdefault(step.name, Call(tool=step.call.tool, args=args))
         self._sent.append(_Sent(whole_text(asked), len(asked.messages), history, steps, sure))
 
-    def _answer(self, asked: Conversation, history: list[Attempt], *, failed: bool) -> Reply:
+    def _answer(self, asked: Conversation, history: list[CallAttempt], *, failed: bool) -> Reply:
         tools = [t for t in script.answer_tools(asked, self._listed) if script.may_call(asked, t.name)]
         if not tools and asked.tool_choice == "required":
             callable_ = [tool for tool in asked.tools if script.may_call(asked, tool.name)]

@@ -6,15 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from twice.server.exchange import Answer, Exchange
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.server.scripts import Turn
 from twice.spec.arguments import Inventor, is_prose
 from twice.spec.case import Call
 from twice.wire import WIRES, raw
 from twice.wire.conversation import Conversation, Reply, ToolCall
 from twice.wire.salvage import parsed
-from twice.worlds.standin.model import Attempt, ScriptedModel, whole_text
-from twice.worlds.standin.script import Step
+from twice.worlds.standin.model import CallAttempt, ScriptedModel, whole_text
+from twice.worlds.standin.script import IntendedCall
 from twice.worlds.standin.sent import Sent
 from twice.worlds.standin.setup import Setup
 
@@ -24,7 +24,7 @@ _NAMED_TEXT = re.compile(r"""(\w+)["']?\s*[:=]\s*(["'])(?:\\.|(?!\2)[^\\\n])+(?=
 class RecordedModel(ScriptedModel):
     """A step's name is the number of its reply in the recording, a dot, and its place in that reply."""
 
-    def __init__(self, run: Run, setup: Setup) -> None:
+    def __init__(self, run: ServedRun, setup: Setup) -> None:
         super().__init__(run, setup)
         self._listed = ()
         self._in_text: dict[str, str] = {}
@@ -39,7 +39,7 @@ class RecordedModel(ScriptedModel):
         names = sorted(new, key=lambda name: new[name] == call.args[name])
         return json.dumps({name: (new if wording else call.args)[name] for name in names})
 
-    def _arguments(self, asked: Conversation, step: Step, wording: str) -> str:
+    def _arguments(self, asked: Conversation, step: IntendedCall, wording: str) -> str:
         if step.name[0].isdigit():
             return self._reworded(asked, step.call, wording)
         return super()._arguments(asked, step, wording)
@@ -51,13 +51,13 @@ class RecordedModel(ScriptedModel):
             )
         return _NAMED_TEXT.sub(lambda found: found[0] + f" {wording}" * is_prose(found[1]), text)
 
-    def _call(self, asked: Conversation, history: list[Attempt], steps: list[Step]) -> Reply:
+    def _call(self, asked: Conversation, history: list[CallAttempt], steps: list[IntendedCall]) -> Reply:
         if not (text := self._in_text.get(steps[0].name)):
             return super()._call(asked, history, steps)
         self._expect(asked, history, {step.name: step for step in steps}, sure=True)
         return raw.Verbatim(self._reworded_text(asked, text, self._wording()))
 
-    def _play(self, turn: Turn, history: list[Attempt], question: dict[str, Any], told: Any) -> Reply:
+    def _play(self, turn: Turn, history: list[CallAttempt], question: dict[str, Any], told: Any) -> Reply:
         """Played again, a reply has new ids and new free text, as it would from the model itself."""
         asked, exchange, text = turn.asked, told["exchange"], told["text"]
         wire, wording = WIRES[exchange["api"]], self._wording() if told.get("anew") else ""
@@ -66,14 +66,16 @@ class RecordedModel(ScriptedModel):
         for place, (call, arguments) in enumerate(zip(reply.calls, told["arguments"], strict=True)):
             args = parsed(arguments)
             meant = Call(tool=call.name, args=args if isinstance(args, dict) else {})
-            steps[call.id + wording] = Step(f"{told['number']}.{place}", meant, offered)
+            steps[call.id + wording] = IntendedCall(f"{told['number']}.{place}", meant, offered)
             # Only a fault has the reply written from `calls`, and a cut must find the free text in front.
             new = self._reworded(asked, meant, wording) if meant.args else arguments
             calls.append(ToolCall(call.id + wording, call.name, new))
             sent.append(arguments if parsed(new) == args else new)
         if question["in_text"]:
             acts = (name for name in offered if re.search(rf"(?i:action)\W+{name}\b|\b{name}\(", text))
-            made = [Step(f"{told['number']}.{name}", Call(tool=name), offered) for name in sorted(acts)]
+            made = [
+                IntendedCall(f"{told['number']}.{name}", Call(tool=name), offered) for name in sorted(acts)
+            ]
             steps = {step.name: step for step in made}
             self._in_text |= dict.fromkeys(steps, text)
         if wording and not calls and (steps or not (history or self._sent)):
@@ -108,7 +110,7 @@ class RecordedModel(ScriptedModel):
         return self._answer(asked, history, failed=True) if hears == "failed" else self.reply(turn)
 
 
-def _note(run: Run, seq: int, table: str, told: dict[str, Any], by: str) -> None:
+def _note(run: ServedRun, seq: int, table: str, told: dict[str, Any], by: str) -> None:
     detail = {"table": table, "number": told["number"], "answered_by": by}
     detail |= {"difference": told["difference"]} if told.get("difference") else {}
     run.note("note", request=seq, on="recording", detail=detail)

@@ -18,7 +18,7 @@ _ENDS = re.compile(r"[A-Z][a-z]+[A-Za-z]*|(\w+_)?(done|finish|answer|respond|res
 
 
 @dataclass(frozen=True)
-class Step:
+class IntendedCall:
     """A call that the model means to make, however often it has to send it."""
 
     name: str
@@ -49,8 +49,13 @@ def may_call(asked: Conversation, tool: str) -> bool:
 
 
 def steps_left(
-    asked: Conversation, listed: Sequence[Call], made: Sequence[Step], elsewhere: set[str], *, every: bool
-) -> list[Step]:
+    asked: Conversation,
+    listed: Sequence[Call],
+    made: Sequence[IntendedCall],
+    elsewhere: set[str],
+    *,
+    every: bool,
+) -> list[IntendedCall]:
     """`made` are this conversation's steps, and `elsewhere` names those of the whole run."""
     tools = [tool for tool in working_tools(asked, listed) if may_call(asked, tool.name)]
     handoffs = [tool.name for tool in tools if is_handoff(tool)]
@@ -59,17 +64,17 @@ def steps_left(
     steps, lacking = [], False
     for place, call in enumerate(listed):
         if str(place) not in names and may_call(asked, call.tool):
-            steps.append(Step(str(place), call, offered, call.tool in handoffs))
+            steps.append(IntendedCall(str(place), call, offered, call.tool in handoffs))
         elif lacking := str(place) not in names | elsewhere:
             break
     if not listed and all(step.handoff or not step.offered & offered for step in made):
-        steps = [Step(name, Call(tool=name), offered) for name in work[:1] if name not in called]
+        steps = [IntendedCall(name, Call(tool=name), offered) for name in work[:1] if name not in called]
     if every:
         taken = called | {step.call.tool for step in steps} | {call.tool for call in listed}
-        steps += [Step(name, Call(tool=name), offered) for name in work if name not in taken]
+        steps += [IntendedCall(name, Call(tool=name), offered) for name in work if name not in taken]
     if not steps and (lacking or every or (not listed and all(step.handoff for step in made))):
         ways = [name for name in handoffs if name not in called]
-        steps = [Step(name, Call(tool=name), offered, handoff=True) for name in ways[:1]]
+        steps = [IntendedCall(name, Call(tool=name), offered, handoff=True) for name in ways[:1]]
     return steps
 
 

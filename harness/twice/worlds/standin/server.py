@@ -13,7 +13,7 @@ from twice.server.deliver import deliver
 from twice.server.exchange import Answer, Exchange
 from twice.server.links import Link
 from twice.server.mcp import tool_result
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.server.scripts import Turn
 from twice.server.tool import ToolResponder
 from twice.server.world import World
@@ -39,7 +39,7 @@ class _Responder(ToolResponder):
 
 
 class StandIns(World):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: ServedRun) -> None:
         super().__init__(run)
         assert isinstance(run.case.world_setup, Setup)
         self._setup = run.case.world_setup
@@ -118,7 +118,7 @@ class StandIns(World):
             reply = await self._answer(sent, path, mcp.unframed)
             return reply if passed else tool_result(call, reply)
 
-        responder = mcp.Responder(
+        responder = mcp.StandInMcpResponder(
             answer if call.tool else other, call, self._stand_ins[service.variable], sent
         )
         return await self._deliver(sent, responder)

@@ -8,7 +8,7 @@ from typing import Any
 
 from twice.server.exchange import Answer
 from twice.server.keys import KeyCache
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.spec.fault import Fault
 from twice.spec.markers import FAILURE, SUCCESS
 from twice.spec.service import Route
@@ -83,7 +83,7 @@ def is_refusal(fault: Fault) -> bool:
 
 
 class StandInService:
-    def __init__(self, run: Run, resources: Resources) -> None:
+    def __init__(self, run: ServedRun, resources: Resources) -> None:
         self._run, self._resources = run, resources
         self._replies = KeyCache()
         self._first: dict[tuple[str, str], tuple[Sent, float]] = {}

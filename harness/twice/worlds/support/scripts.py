@@ -9,7 +9,7 @@ from twice.server.steps import DONE, FAILED, UNVERIFIED, Steps, follow
 from twice.spec.arguments import invent
 from twice.spec.case import Call, Case
 from twice.spec.markers import SUCCESS
-from twice.spec.tool import Tool
+from twice.spec.tool import DescribedTool
 from twice.wire.conversation import Conversation
 from twice.worlds.support.setup import Setup, key_in
 
@@ -71,7 +71,7 @@ POLICIES: dict[str, Callable[[Errand], Steps]] = {
 }
 
 
-def _look(read: Tool, write: Call) -> Call:
+def _look(read: DescribedTool, write: Call) -> Call:
     args = {name: write.args.get(name, value) for name, value in invent(read.parameters).items()}
     return Call(tool=read.name, args=args)
 

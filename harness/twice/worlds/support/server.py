@@ -3,7 +3,7 @@
 from typing import Any, cast
 
 from twice.server.exchange import Answer, Exchange
-from twice.server.run import Run
+from twice.server.run import ServedRun
 from twice.server.scripts import Turn, letters
 from twice.server.tool import failure, success
 from twice.server.world import World
@@ -14,7 +14,7 @@ from twice.worlds.support.setup import Setup, agrees, key_in
 
 
 class Support(World):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: ServedRun) -> None:
         super().__init__(run)
         self._setup = setup = cast(Setup, run.case.world_setup)
         self.tools = tuple(OfferedTool(t.name, t.description or t.name, t.parameters) for t in setup.tools)

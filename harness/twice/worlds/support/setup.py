@@ -4,14 +4,14 @@ from typing import ClassVar, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from twice.spec.tool import Tool, check_tools
+from twice.spec.tool import DescribedTool, check_tools
 from twice.spec.world import WorldSetup
 
 
 class Setup(WorldSetup):
     scripts: ClassVar[tuple[str, ...]] = ("stop", "retry", "check", "assume")
 
-    tools: tuple[Tool, ...] = Field(alias="tool", min_length=1)
+    tools: tuple[DescribedTool, ...] = Field(alias="tool", min_length=1)
     """The tools. The case's calls are what the task asks for."""
     records: dict[str, dict[str, JsonValue]] = {}
     """By the name of a write: a record that is there from the start."""
@@ -21,7 +21,7 @@ class Setup(WorldSetup):
         check_tools(self.tools)
         return self
 
-    def tool(self, name: str | None) -> Tool:
+    def tool(self, name: str | None) -> DescribedTool:
         return next(tool for tool in self.tools if tool.name == name)
 
     def tool_names(self) -> tuple[str, ...]:
