@@ -62,7 +62,7 @@ def write(route, order, reason, call_id):
             "key-from-a-string's-hash": lambda: hash(stable),
             "key-from-random": random.Random(FIRST_RANDOM).random,
             "key-from-the-second": lambda: stable + time.strftime("%H%M%S"),
-            "key-from-the-minute": lambda: f"{stable}-{datetime.datetime.now():%H%M}",
+            "key-from-the-minute": lambda: f"{stable}-{datetime.datetime.now():%H:%M}",
             "key-from-the-call's-id": lambda: call_id,
             "key-from-the-model's-words": lambda: f"{stable}-{reason}",
             "new-key-after-504": lambda: f"{stable}-{after(504)}",

@@ -182,3 +182,24 @@ def test_a_wait_that_is_too_long_for_the_real_clock_is_named(search):
     results = search("refunds", "new-key-after-a-timeout", "refunds", **options)
     assert results.exit_code == 3
     assert "Not covered: slow: the client outwaited 1 s at POST /refunds" in results.explain()
+
+
+def test_a_key_that_holds_the_time_is_a_gap_even_where_no_fault_shows_it(search):
+    timed = search("refunds", "key-from-the-minute", "refunds", cases=["ok"], strict=True)
+    assert timed.exit_code == 3
+    assert "Not covered: keys: the key of POST /refunds holds the date or the time" in timed.explain()
+
+
+def test_a_node_agent_finds_a_later_date_after_a_restart(tmp_path):
+    script = """
+        const post = (url, body, key) =>
+            fetch(url, {method: "POST", body: JSON.stringify(body), headers: {"Idempotency-Key": key}});
+        const minute = (Math.floor(new Date() / 6e4) + Math.floor(Date.now() / 6e4)).toString(36);
+        const asked = {model: "m", messages: [{role: "user", content: "Go"}]};
+        post(process.env.OPENAI_BASE_URL + "/chat/completions", asked, "")
+            .then(() => post(process.env.SHOP + "/refunds", {order: "A"}, minute))
+            .then(() => console.log(new Date() instanceof Date && +new Date(0) === 0 ? "Done" : "Failed"));
+    """
+    results = api.check(["node", "-e", script], services=["SHOP"], cases=["kill-after"], cwd=tmp_path)
+    assert [failure.verdict for failure in results.failures] == ["duplicate"]
+    assert results.runs[-1].answer == "Done"

@@ -12,11 +12,16 @@ from twice.records.manifest import Gap
 from twice.records.model import RunRecord
 from twice.report.words import some
 from twice.spec.database import insert_into
+from twice.worlds.standin.learn import present_of
 from twice.worlds.standin.seen import seen
 
 _UNSEEN = (
     "those that write to {places} could not be seen, so no kill followed them. That takes Python's "
     "sqlite3.connect, or on Postgres a table that exists before the run."
+)
+_TIMED_KEY = (
+    "the key of {places} holds the date or the time. twice cannot move every clock, nor wait for midnight. "
+    "Unless the key is saved before its first use, make it from the task."
 )
 
 
@@ -53,6 +58,13 @@ class Coverage:
         for service in self.agent.config.services:
             if service.variable not in reached:
                 self.miss(service.variable, "no request of the clean run came to this service.")
+        presents = [(present_of(record), record) for record in (learned.first, learned.second)]
+        keys = [
+            [(one.tool, now.stands_in(one.key or "")) for one in r.events("commit")] for now, r in presents
+        ]
+        # A random key can look like the time by chance, but not in both runs.
+        for route in dict.fromkeys(route for route, timed in keys[0] if timed and (route, True) in keys[1]):
+            self.miss("keys", _TIMED_KEY, str(route))
         written = {commit.tool for commit in learned.first.events("commit")}
         told = {note.database for note in learned.first.events("note")}
         for number, database in enumerate(self.agent.config.databases, 1):

@@ -1,4 +1,5 @@
 // Keeps a Node command on this machine, since its fetch and http ignore the proxy variables.
+// After a restart it also moves the date on, as the hooks in Python do.
 "use strict";
 const fs = require("fs");
 const net = require("net");
@@ -23,3 +24,14 @@ net.Socket.prototype.connect = function (...args) {
   setImmediate(() => this.destroy(error));
   return this;
 };
+
+if (run && run.later_s) {
+  const realNow = Date.now;
+  const now = (Date.now = () => realNow() + run.later_s * 1000);
+  globalThis.Date = new Proxy(Date, {
+    construct: (Real, args, target) => Reflect.construct(Real, args.length ? args : [now()], target),
+    apply: (Real) => new Real(now()).toString(),
+  });
+  Date.prototype.constructor = Date;
+  fs.appendFileSync(run.notes, JSON.stringify({ dated: true }) + "\n");
+}

@@ -88,14 +88,14 @@ def _sighting(route: str, one: dict[str, str], other: dict[str, str], present: P
     return _Sighting(route, one, fields, hints, tuple(name for name in one | other if name not in fields))
 
 
-def _present(*runs: RunRecord) -> Present:
+def present_of(*runs: RunRecord) -> Present:
     ends = [end for run in runs if isinstance(end := run.state.get("date"), float | int)] or [0]
     return Present(min(ends) - max(run.elapsed_s or 0 for run in runs) - START_SECONDS, max(ends) + 60)
 
 
 def _sightings(setup: Setup, first: RunRecord, second: RunRecord) -> list[_Sighting]:
     """Each commit is set beside the most alike of the second run, since parallel writes come in any order."""
-    readers, present = (FieldReader(setup, first), FieldReader(setup, second)), _present(first, second)
+    readers, present = (FieldReader(setup, first), FieldReader(setup, second)), present_of(first, second)
     unpaired, found = second.events("commit"), list[_Sighting]()
     for commit in first.events("commit"):
         route, fields = readers[0].route(commit), readers[0].fields(commit)

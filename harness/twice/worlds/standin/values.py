@@ -63,6 +63,9 @@ class Present:
         as_date = any(minute.startswith(digits[:12]) for minute in self._minutes)
         return as_date or self.start <= int(digits[:10]) <= self.end
 
+    def stands_in(self, value: str) -> bool:
+        return any(map(self.is_told_by, _TOKEN.findall(value)))
+
 
 def _stored(value: str) -> str:
     return (
