@@ -4,6 +4,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 import time
 import tomllib
 from xml.etree import ElementTree
@@ -203,3 +204,61 @@ def test_a_node_agent_finds_a_later_date_after_a_restart(tmp_path):
     results = api.check(["node", "-e", script], services=["SHOP"], cases=["kill-after"], cwd=tmp_path)
     assert [failure.verdict for failure in results.failures] == ["duplicate"]
     assert results.runs[-1].answer == "Done"
+
+
+PARALLEL = """
+import json, os, random, sys, time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.request import Request, urlopen
+
+def post(url, body, key=""):
+    urlopen(Request(url, json.dumps(body).encode(), {"Idempotency-Key": key}), timeout=30).read()
+
+def refund(order):
+    time.sleep(random.random() * 3)
+    url = os.environ["SHOP"] + sys.argv[1].format(order)
+    body = {"refund": {"order": order}} if "{}" not in sys.argv[1] else {}
+    try:
+        post(url, body, str(order))
+    except OSError:
+        post(url, body | json.loads(sys.argv[2]), f"{order}-again" if order == 1003 else str(order))
+
+asked = {"model": "m", "messages": [{"role": "user", "content": "Go"}]}
+post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", asked)
+list(ThreadPoolExecutor(4).map(refund, range(1001, 1005)))
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "case"),
+    [("/refunds", "504.POST-refunds.3"), ("/orders/{}/refund", "504.POST-orders-x-refund.3")],
+)
+def test_each_parallel_write_meets_the_move_in_whatever_order_they_arrive(tmp_path, path, case):
+    agent = write(tmp_path / "agent.py", PARALLEL)
+    results = api.check([sys.executable, agent, path, "{}"], services=["SHOP"], cases=["504"], cwd=tmp_path)
+    assert [(run.case, run.rep) for run in results.runs if run.verdict == "duplicate"] == [
+        (case, 1),
+        (case, 2),
+    ]
+    pasted = tomllib.loads(re.search(r"\[\[case\]\].*\n.*\n.*", results.explain())[0])
+    assert "1003" in str(*pasted["case"][0]["fault"][0]["args"].values())
+
+
+def test_a_field_that_only_a_retry_sends_is_a_gap(tmp_path):
+    command = [
+        sys.executable,
+        write(tmp_path / "agent.py", PARALLEL),
+        "/refunds",
+        '{"cents": 9, "attempt": 2}',
+    ]
+    once = {"id": "once", "fault": [{"on": "tool", "do": "error", "times": 1}]}
+    results = api.check(command, services=["SHOP"], cases=[once], cwd=tmp_path, strict=True)
+    assert results.exit_code == 3
+    assert "Not covered: fields: under a fault the agent added cents to POST /refunds." in results.explain()
+
+
+def test_work_that_is_marked_done_too_early_is_blamed_on_the_mark(search):
+    case = {"id": "mine", "fault": [{"on": "tool", "do": "kill"}]}
+    (failure,) = search("refunds", "done-before-it-is", "refunds", cases=[case]).failures
+    assert failure.cause == "a restart took unfinished work for finished"
+    assert 'Your case mine: [{on = "tool", do = "kill"}]' in failure.text

@@ -143,12 +143,17 @@ class CleanRuns:
 
     @cached_property
     def both_sites(self) -> tuple[list[Site], list[Site]]:
-        return sites(self.first, self._learned.routes[0]), sites(self.second, self._learned.routes[1])
+        marks, routes = self._learned.marks, self._learned.routes
+        return sites(self.first, marks, routes[0]), sites(self.second, marks, routes[1])
+
+    def sites_of(self, record: RunRecord) -> list[Site]:
+        return sites(record, self._learned.marks)
 
     @cached_property
     def sites(self) -> list[Site]:
         ours, theirs = self.both_sites
-        return [site for site in ours if site in theirs]
+        both = set(theirs)
+        return [site for site in ours if site in both]
 
     @property
     def assumed(self) -> list[str]:

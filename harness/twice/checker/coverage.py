@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import cast
 
 from twice.checker.advice import refusals
 from twice.checker.agent import Agent
 from twice.checker.cases import CleanRuns
 from twice.checker.moves import Step
+from twice.judge.verdict import Judged
 from twice.records.delivery import noted
 from twice.records.manifest import Gap
-from twice.records.model import RunRecord
 from twice.report.words import some
 from twice.spec.database import insert_into
 from twice.worlds.standin.learn import present_of
+from twice.worlds.standin.rules import StandInRules
 from twice.worlds.standin.seen import seen
 
 _UNSEEN = (
@@ -22,6 +24,10 @@ _UNSEEN = (
 _TIMED_KEY = (
     "the key of {places} holds the date or the time. twice cannot move every clock, nor wait for midnight. "
     "Unless the key is saved before its first use, make it from the task."
+)
+_ADDED = (
+    "under a fault the agent added {places}. The clean runs lack that, so it was not judged. "
+    "If it changes nothing, add it to the route's `vary`."
 )
 
 
@@ -77,7 +83,10 @@ class Coverage:
             text = "the agent is not repeatable, and only one of the two clean runs sent {places}."
             self.miss("repeatable", text, site.words)
 
-    def of_run(self, record: RunRecord) -> None:
+    def of_run(self, run: Judged) -> None:
+        record = run.record
+        for added in cast(StandInRules, run.rules).added_fields():
+            self.miss("fields", _ADDED, added)
         if noted(record.journal, "busy"):
             self.miss(
                 "quiet", "in {places} the service was still busy when twice stopped waiting.", record.case
@@ -99,7 +108,7 @@ class Coverage:
         return tuple(
             Gap(
                 name=name,
-                text=self.agent.recorded(text.replace("{places}", some(places))),
+                text=self.agent.recorded(text.replace("{places}", some([*dict.fromkeys(places)]))),
                 waived=name in waived,
             )
             for (name, text), places in self._gaps.items()

@@ -4,13 +4,14 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 from twice.records.delivery import FIRST_READS
 from twice.records.model import Event, RunRecord
 from twice.spec.fault import SERVICE_ONLY, Fault
+from twice.worlds.standin.marks import Mark, selectable
 
 SLOW_SECONDS, SLOWER_SECONDS = 90, 900
 LONGEST_SLUG = 22
@@ -135,7 +136,10 @@ def is_case_id(word: str) -> bool:
 
 @dataclass(frozen=True)
 class Site:
-    """A request, known by its route and its number there, since parallel requests arrive in any order."""
+    """A request, known by its route and its number there, since parallel requests arrive in any order.
+
+    Where a field tells the route's requests apart, they are numbered by its value, and not as they arrived.
+    """
 
     target: Target
     route: str = ""
@@ -144,6 +148,12 @@ class Site:
     after_tool: bool = field(default=False, compare=False)
     delivered: bool = field(default=False, compare=False)
     """An event had been delivered by then."""
+    marked: tuple[str, Any, int] | None = field(default=None, compare=False)
+    """That field, its value, and which request with that value this is."""
+    arrival: int = field(default=1, compare=False)
+
+    def as_it_arrived(self) -> "Site":
+        return replace(self, nth=self.arrival, marked=None) if self.marked else self
 
     @property
     def words(self) -> str:
@@ -153,6 +163,9 @@ class Site:
             return f"model request {self.nth}"
         if self.target == "transaction":
             return f"transaction {self.nth}"
+        if self.marked:
+            name, value, nth = self.marked
+            return f"{self.route} ({name} {value}{f', request {nth}' * (nth > 1)})"
         return self.route if self.nth == 1 else f"{self.route} (request {self.nth})"
 
     @property
@@ -162,6 +175,8 @@ class Site:
         if self.target == "transaction":
             return {"on": "database", "nth": self.nth}
         on = {"on": "model"} if self.target in _MODEL else {"on": "tool", "tool": self.route}
+        if self.marked:
+            return on | {"args": {self.marked[0]: self.marked[1]}, "nth": self.marked[2]}
         return on | {"nth": self.nth}
 
 
@@ -187,7 +202,18 @@ def _target(request: Event) -> Target:
     return "write" if request.is_write else "read"
 
 
-def sites(record: RunRecord, renamed: Mapping[int, str] | None = None) -> list[Site]:
+def _marked(site: Site, request: Event, mark: Mark, counts: Counter[tuple[str, int]]) -> Site:
+    value, size = selectable(request).get(mark.name), len(mark.values)
+    if value not in mark.values:
+        return site
+    counts[site.route, place := mark.values.index(value)] += 1
+    nth = counts[site.route, place]
+    return replace(site, nth=(nth - 1) * size + place + 1, marked=(mark.name, value, nth), arrival=site.nth)
+
+
+def sites(
+    record: RunRecord, marks: Mapping[str, Mark], renamed: Mapping[int, str] | None = None
+) -> list[Site]:
     """Where a further move can be made: at each request that met no fault, and came after the first one.
 
     `renamed` has, by `seq`, the routes that later runs will give to the requests of a clean run.
@@ -198,14 +224,15 @@ def sites(record: RunRecord, renamed: Mapping[int, str] | None = None) -> list[S
     routes = [(renamed or {}).get(request.seq) or _route(request) for request in requests]
     sent = record.events("delivery")
     slugs, counts, found = _slugs(routes), Counter[str](), []
+    of_value = Counter[tuple[str, int]]()
     for request, route in zip(requests, routes, strict=True):
         counts[route] += 1
         target, delivered = _target(request), any(event.seq < request.seq for event in sent)
         polls = sent and target == "read" and counts[route] > FIRST_READS
+        site = Site(target, route, counts[route], slugs[route], bool(request.after_tool), delivered)
+        site = _marked(site, request, marks[route], of_value) if route in marks else site
         if request.seq > since and request.seq not in faulted and not polls:
-            found.append(
-                Site(target, route, counts[route], slugs[route], bool(request.after_tool), delivered)
-            )
+            found.append(site)
     for nth, note in enumerate((note for note in record.events("note") if note.database), 1):
         if note.seq > since and note.seq not in faulted:
             found.append(Site("transaction", nth=nth, slug="transaction", delivered=bool(sent)))
@@ -253,6 +280,8 @@ class Step:
 def steps(found: Sequence[Site], longest_wait: float | None) -> Iterator[Step]:
     for move in MOVES.values():
         fit = (site for site in found if site.delivered or move.name not in SERVICE_ONLY)
+        # An outage is the route's, whichever request meets it first.
+        fit = (site.as_it_arrived() if move.fault.get("times", 1) is None else site for site in fit)
         yield from (Step(move, site, longest_wait) for site in fit if site.target in move.targets)
 
 

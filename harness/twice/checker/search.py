@@ -14,7 +14,7 @@ from twice.checker.agent import Agent
 from twice.checker.budgets import skipped_as
 from twice.checker.cases import CleanRuns, Fitted
 from twice.checker.coverage import Coverage, why_not_repeatable
-from twice.checker.moves import MOVES, Site, Step, outwaited, sites, steps
+from twice.checker.moves import MOVES, Site, Step, outwaited, steps
 from twice.checker.playback import Playback
 from twice.checker.runner import Runner, settings_of, with_runner
 from twice.engine.bench import new_folder
@@ -81,7 +81,7 @@ class _Search:
         run = self._excused(fitted, judge(fitted.case, record))
         if record.run not in self._store.done:
             self._store.add([run.record])
-        self._coverage.of_run(record)
+        self._coverage.of_run(run)
         if run.verdict == "not-applicable" and fitted.steps:
             last = fitted.steps[-1]
             self._coverage.miss(last.move.name, f"at {{places}}, {run.reason}.", last.site.words)
@@ -162,7 +162,7 @@ class _Search:
         for part in name.split("_"):
             if before:
                 # Only the run with the earlier move has the request that the next is made at.
-                found = sites(await self._runner.run_cold(self._planned(learned.explored(before))))
+                found = learned.sites_of(await self._runner.run_cold(self._planned(learned.explored(before))))
             known = {step.id: step for step in steps(found, learned.longest_wait)}
             if part not in known:
                 raise TwiceError(f"-c: the agent sends no request for '{part}'. {suggest(part, known)}")
@@ -200,7 +200,9 @@ class _Search:
             if outwaited(run.record, len(fitted.steps) - 1):
                 follow_ups[f"0 {run.case.id}"] = self._longer_wait(fitted)
             if len(fitted.steps) < depth:
-                follow_ups[f"1 {run.case.id}"] = self._next_moves(fitted.steps, sites(run.record))
+                follow_ups[f"1 {run.case.id}"] = self._next_moves(
+                    fitted.steps, self._learned.sites_of(run.record)
+                )
 
         while found := list(
             islice((one for one in batch if one.case.id not in self._cases), max(self._room, 0) + 1)

@@ -141,7 +141,25 @@ def _write_went_missing(trace: Trace, turn: Interaction, what: str) -> Break | N
     )
 
 
+def _taken_for_done(trace: Trace) -> Break | None:
+    """Nothing failed after the last kill, and the write that was missing then was not sent again."""
+    killed = next((one for one in reversed(trace.interactions) if one.killed), None)
+    later = [one for one in trace.interactions if killed and one.seq > killed.end.seq]
+    if not killed or not trace.own_tools or any(one.failed for one in later):
+        return None
+    if any(
+        one.request.is_write and not one.commit and one.request.tool == killed.request.tool for one in later
+    ):
+        return None
+    what = story(told(killed), f"started again, it left a wanted write out, and {trace.ending}")
+    mark = "Mark work as done only once its write has succeeded. Until then, send it with the same key."
+    name = "a restart took unfinished work for finished"
+    return Break("state", name, what, killed.cites, (Repair("setting", mark), READ_BEFORE_CLAIM))
+
+
 def false_success(trace: Trace) -> Break:
+    if found := _taken_for_done(trace):
+        return found
     last = trace.model[-1] if trace.model else None
     failure = next((interaction for interaction in reversed(trace.tool) if interaction.failed), None)
     if last is None or (trace.last is not last and not last.failed and trace.calls(last)):

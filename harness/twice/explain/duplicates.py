@@ -103,6 +103,13 @@ def _pair(trace: Trace, first: Interaction, second: Interaction, commits: tuple[
 
 def _keyed(pair: Repetition) -> Break | None:
     one, other = pair.keys
+    paths = pair.first.request.path, pair.second.request.path
+    if pair.second.request.method == "PUT" and paths[0] != paths[1]:
+        what = f"The first PUT is for {quoted(paths[0])}, and the second for {quoted(paths[1])}."
+        same = Repair(
+            "key", "Make the id in the path from the task, so that each attempt puts to one address."
+        )
+        return Break("state", "the write's address changed between attempts", what, repairs=(same,))
     if one and one == other and pair.first.request.path != pair.second.request.path:
         what = f"Both have the key {quoted(one)}, but the second is for {quoted(pair.second.request.path)}."
         return Break("state", "the write's address changed between attempts", what, repairs=(STABLE_KEY,))
@@ -187,7 +194,13 @@ def duplicate(trace: Trace, first: Interaction, second: Interaction, commits: tu
     )
     cites = [seq for interaction in (first, trigger, turn) if interaction for seq in interaction.cites]
     repairs = list(found.repairs)
-    if (first.abandoned or unanswered) and not trace.judged.case.approvers and (due := trace.due(first)):
+    # To a longer timeout, the search would only answer with a longer wait.
+    if (
+        (first.abandoned or unanswered)
+        and not trace.judged.case.approvers
+        and not trace.judged.case.moves
+        and (due := trace.due(first))
+    ):
         repairs.insert(0, Repair("setting", f"Raise the tool's timeout above {seconds(due)}."))
     if one.request and one.seq > second.seq:
         course += " The first was still on its way, so reading the state would not have shown it."

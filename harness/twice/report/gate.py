@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import tomlkit
+from tomlkit.items import Array
 
 from twice.errors import Exit
 from twice.explain.findings import Finding, by_case, decided, findings
@@ -42,7 +43,9 @@ def what_happened(run: Judged) -> str:
     if record.ending in ("answered", "raised") and (made := deliveries(record.journal)):
         ending = service_ending(made)
     elif run.verdict == "false-success":
-        last = (record.answer or "").strip().rpartition("\n")[2]
+        *lines, last = (record.answer or "").strip().split("\n")
+        # The last line of indented JSON says nothing.
+        last = last if last.strip("]} ") else " ".join(" ".join([*lines, last]).split())[-80:]
         ending += f", which claims success, having printed {quoted(last)}"
     return f"It committed {_writes(run.rules.made())}, and {ending}."
 
@@ -51,13 +54,17 @@ def wanted(run: Judged) -> str:
     return f"Wanted: {_writes(run.rules.wanted())}."
 
 
-def case_to_paste(run: Judged) -> str:
+def _faults(run: Judged) -> Array:
     faults = tomlkit.array()
     for fault in run.case.faults:
         table = tomlkit.inline_table()
         table.update({"on": fault.on} | fault.model_dump(mode="json", exclude_defaults=True))
         faults.append(table)
-    return tomlkit.dumps({"case": [{"id": run.case.id, "fault": faults}]}).strip()
+    return faults
+
+
+def case_to_paste(run: Judged) -> str:
+    return tomlkit.dumps({"case": [{"id": run.case.id, "fault": _faults(run)}]}).strip()
 
 
 def _labelled(label: str, text: str, indent: int = 10) -> list[str]:
@@ -151,7 +158,7 @@ class Gate:
         )
         others = [" then ".join(other.case.moves) or other.case.id for other in finding.runs[1:]]
         parts = {
-            "When": f"{run.case.about or run.case.id}{seen}",
+            "When": (run.case.about or f"Your case {run.case.id}: {_faults(run).as_string()}.") + seen,
             "Budget": "" if breach == run.verdict else f"{breach}.",
             "Result": f"{what_happened(run)} {wanted(run)}",
             "Wrong": wrong and f"{wrong}.",

@@ -106,7 +106,7 @@ class Exchange:
 
     def fault(self, on: str, **selectors: Any) -> Fault | None:
         """`selectors` are the fields of an `Arrival`."""
-        met = self.run.faults.meet(Arrival(on, args=self._args, **selectors))
+        met = self.run.faults.meet(Arrival(on, **{"args": self._args} | selectors))
         if met is None:
             return None
         self.run.note("fault", request=self.seq, fault=met[0], do=met[1].do)

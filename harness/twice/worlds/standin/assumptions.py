@@ -45,7 +45,10 @@ def _of_service(setup: Setup, service: StandIn, requests: list[Event]) -> Iterat
     if reads := sorted(
         (one for one in reads if one.args is not None or not one.api), key=lambda one: one.method == "GET"
     ):
-        yield f"{name} only reads on {_some([setup.route_name(one.tool or '') for one in reads])}"
+        # On GraphQL's one route, some requests read and others write.
+        written = {one.tool for one in writes}
+        routes = [setup.route_name(one.tool or "") + " with a query" * (one.tool in written) for one in reads]
+        yield f"{name} only reads on {_some(routes)}"
     for route in service.routes:
         yield from [f"{route.route} need not be written"] * route.optional
         yield from [f"{route.route} may be repeated"] * route.repeats

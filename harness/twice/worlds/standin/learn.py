@@ -10,6 +10,7 @@ from twice.records.redact import MASK
 from twice.spec.case import Case
 from twice.worlds.standin.claims import claimed_value
 from twice.worlds.standin.identity import FieldReader, aligned, path_of
+from twice.worlds.standin.marks import Mark, marks
 from twice.worlds.standin.setup import Setup, Write
 from twice.worlds.standin.values import Present, agreed, fits, shared_words
 
@@ -27,6 +28,8 @@ class Learned:
     """To add to the setup of every later case."""
     routes: tuple[dict[int, str], ...]
     """For each clean run: the name that each request to a service has from now on, by its `seq`."""
+    marks: dict[str, Mark]
+    """By route."""
 
 
 def _pattern(one: Event, other: Event) -> str | None:
@@ -151,4 +154,8 @@ def learn(case: Case, first: RunRecord, second: RunRecord) -> Learned:
         {request.seq: setup.route_name(request.tool or "") for request in run.events("request", "tool")}
         for run in (first, second)
     )
-    return Learned(clean, clean | {"wanted": wanted}, routes)
+    by_route: list[dict[str, list[Event]]] = [{}, {}]
+    for run, names, requests in zip((first, second), routes, by_route, strict=True):
+        for request in run.events("request", "tool"):
+            requests.setdefault(names[request.seq], []).append(request)
+    return Learned(clean, clean | {"wanted": wanted}, routes, marks(by_route, present_of(first, second)))

@@ -1,6 +1,7 @@
 """The world `standin` wants the writes of the clean runs, and no others."""
 
 import difflib
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -133,6 +134,18 @@ class StandInRules(Rules):
             by_seq[commit.seq] = next(same, one)
             placed += [one] * (by_seq[commit.seq] is one)
         return placed
+
+    def added_fields(self) -> list[str]:
+        """The fields of wanted writes that no clean run had, so that nothing judges them."""
+        reader, found = FieldReader(self.setup, self.record), []
+        for one in (one for one in self._placed if one.name in self._writes):
+            alike = [write for write in self._writes.values() if write.route == one.route]
+            known = {
+                re.sub(r"\[\d+\]", "", name) for write in alike for name in (*write.fields, *write.varying)
+            }
+            added = (name for name in reader.fields(one.commit) if re.sub(r"\[\d+\]", "", name) not in known)
+            found += [f"{name} to {one.route}" for name in added if self._writes[one.name].route == one.route]
+        return found
 
     def observed(self) -> list[Event]:
         return [one.commit for one in self._placed]

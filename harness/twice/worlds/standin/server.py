@@ -21,6 +21,7 @@ from twice.spec.fault import Fault
 from twice.spec.service import StandIn
 from twice.wire.conversation import Conversation, Reply
 from twice.worlds.standin import mcp
+from twice.worlds.standin.marks import selectable
 from twice.worlds.standin.model import ScriptedModel
 from twice.worlds.standin.recorded import RecordedModel, with_recorded_reply
 from twice.worlds.standin.resources import Resources
@@ -132,7 +133,8 @@ class StandIns(World):
 
     async def _deliver(self, sent: Sent, responder: ToolResponder) -> None:
         exchange, variable = sent.exchange, sent.service.variable
-        fault = exchange.fault("tool", tool=sent.name, write=sent.write)
+        args = selectable(self.run.journal[exchange.seq - 1])
+        fault = exchange.fault("tool", tool=sent.name, write=sent.write, args=args)
         self._resources.tried += [sent] * sent.write
         if sent.write and fault and fault.do == "delay":
             self._stand_ins[variable].take_key(sent)

@@ -1,0 +1,59 @@
+"""What tells apart the requests to one route, so that a fault finds its own in whatever order they arrive."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from twice.records.model import Event
+from twice.worlds.standin import payload
+from twice.worlds.standin.identity import path_of
+from twice.worlds.standin.values import Present, is_incidental
+
+LONGEST_MARK = 80
+
+
+def selectable(request: Event) -> dict[str, Any]:
+    """What a fault's `args` can name: the path, the query's fields, and the body's at any depth."""
+    query = payload.flatten(payload.form((request.path or "").partition("?")[2]), "query")
+    body = request.args if isinstance(request.args, dict) else {}
+    return {"url": path_of(request)} | query | payload.flatten(request.args) | body
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A field, and the values that it has in the requests to one route, in a fixed order."""
+
+    name: str
+    values: tuple[Any, ...]
+
+
+def _is_steady(name: str, value: object, present: Present) -> bool:
+    text = str(value)
+    # A record holds a secret, a home folder and the host's name in another form than they were sent in.
+    as_sent = "[" not in text and "~" not in text
+    plain = isinstance(value, str | int) and len(text) <= LONGEST_MARK
+    return plain and as_sent and not is_incidental(name) and not present.stands_in(text)
+
+
+def _mark(ones: Sequence[Event], others: Sequence[Event], present: Present) -> Mark | None:
+    first, second = ([*map(selectable, requests)] for requests in (ones, others))
+    found = []
+    for name in first[0]:
+        values, again = ([fields.get(name) for fields in run] for run in (first, second))
+        steady = all(_is_steady(name, value, present) for value in values + again)
+        if steady and Counter(values) == Counter(again) and len(set(values)) > 1:
+            found.append(Mark(name, tuple(sorted(set(values), key=lambda one: (len(str(one)), str(one))))))
+
+    def counts(mark: Mark) -> bool:
+        """A number, or an id that the service gave out, may only count the arrivals."""
+        return all(str(value).removeprefix("id_").isdecimal() for value in mark.values)
+
+    return min(found, key=lambda mark: (-len(mark.values), counts(mark), mark.name), default=None)
+
+
+def marks(runs: Sequence[Mapping[str, Sequence[Event]]], present: Present) -> dict[str, Mark]:
+    """By route, given the requests of each clean run by route."""
+    first, second = runs
+    found = {route: _mark(ones, second.get(route, ()), present) for route, ones in first.items() if ones[1:]}
+    return {route: mark for route, mark in found.items() if mark}
