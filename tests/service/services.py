@@ -124,6 +124,17 @@ def retries_in_a_minute():
     serve(lambda _: later(work))
 
 
+def retries_in_an_hour():
+    def work():
+        try:
+            agent(key=False)
+        except OSError:
+            time.sleep(3600)
+            refund(key=False)
+
+    serve(lambda _: later(work))
+
+
 def sql(statement, *values):
     with closing(sqlite3.connect(SCRATCH / "inbox.db")) as db, db:
         db.execute("create table if not exists inbox (id primary key, done default 0, due default 0)")

@@ -73,6 +73,13 @@ def test_work_in_another_process_is_waited_for(check):
     assert runs[KILL].record.real_clock
 
 
+def test_a_back_off_that_outlasts_the_wait_is_a_gap_until_quiet_is_raised(check):
+    results, _ = check("retries_in_an_hour", "lost", strict=True)
+    assert results.exit_code == 3
+    assert "Not covered: quiet: in lost.POST-refunds.1" in results.explain()
+    assert check("retries_in_an_hour", "lost", deliver={"quiet": 600})[0].failures[0].verdict == "duplicate"
+
+
 def test_a_retry_long_after_the_acknowledgement_is_seen(check):
     assert verdicts(check("retries_in_a_minute", LOST)[1]) == {LOST: "duplicate"}
 

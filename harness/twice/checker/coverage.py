@@ -29,6 +29,10 @@ _ADDED = (
     "under a fault the agent added {places}. The clean runs lack that, so it was not judged. "
     "If it changes nothing, add it to the route's `vary`."
 )
+_UNSETTLED = (
+    "in {places} a write got no good reply, and was not sent again while twice waited. "
+    "If the service's back-off is longer than that, raise deliver.quiet."
+)
 
 
 def why_not_repeatable(learned: CleanRuns) -> str | None:
@@ -91,6 +95,8 @@ class Coverage:
             self.miss(
                 "quiet", "in {places} the service was still busy when twice stopped waiting.", record.case
             )
+        for note in noted(noted(record.journal, "quiet")[-1:], "unsettled"):
+            self.miss("quiet", _UNSETTLED, f"{record.case} ({(note.detail or {})['quiet']:.0f} s)")
         for host, line in zip(record.refused_hosts, refusals(self.agent, record), strict=False):
             self.miss(host, line)
 

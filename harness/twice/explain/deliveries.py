@@ -29,7 +29,7 @@ _NOTES = {
 _CLAIM = Repair(
     "status check",
     "Before any work, claim the event's id in one step that survives a restart, such as an INSERT under a "
-    "unique key. Leave an event that is already claimed to the delivery that claimed it.",
+    "unique key. Answer a repeat of unfinished work with 5xx, and take up claimed events after a restart.",
 )
 _KEEP = Repair(
     "setting",
@@ -93,7 +93,7 @@ def acknowledged_in_vain(trace: Trace) -> Break | None:
     failure = next((one for one in reversed(trace.interactions) if one.failed), None)
     cites = (ack.sent.seq, at, *(failure.cites if failure else ()))
     quiet = noted(journal, "quiet")[-1:]
-    waited = [f"the write was still missing when {event_words(one)} (#{one.seq})" for one in quiet]
+    waited = [f"{event_words(one)} (#{one.seq}), and the write is still missing" for one in quiet]
     never = f"{story(*waited)} If it only takes longer, raise deliver.quiet."
     if ack.number > 1 and not any(one.seq > ack.sent.seq for one in trace.interactions):
         mark = Repair(

@@ -71,6 +71,16 @@ class Sender:
     def _owed(self) -> bool:
         return self._acknowledged and self._owes()
 
+    @property
+    def _may_retry(self) -> bool:
+        """It has acknowledged the event, and its last request to a service is a write with no good reply."""
+        journal = self._run.journal
+        last = next((e for e in reversed(journal) if e.kind == "request" and e.on == "tool"), None)
+        if not (last and last.is_write and self._acknowledged):
+            return False
+        ends = (e for e in journal[last.seq :] if e.request == last.seq and e.kind in ("reply", "closed"))
+        return not (end := next(ends, None)) or end.kind == "closed" or (end.status or 0) >= 400
+
     def _requests(self) -> tuple[int, int, bool]:
         """The events that show work, the polls, and whether a request is open."""
         reads, polls, open_, work = Counter[tuple[Any, Any]](), set[int](), set[int | None](), 0
@@ -240,7 +250,9 @@ class Sender:
         (seconds, real_seconds), journal = self._quiet_window(), self._run.journal
         last = max((event.seq for event in journal if event.kind == "request"), default=0)
         retries = self._acknowledged and any(e.kind == "fault" and e.request == last for e in journal)
-        if (self._owed or retries) and not (self._met_a_fault and noted(journal, "restarted")):
+        if (self._owed or retries or self._may_retry) and not (
+            self._met_a_fault and noted(journal, "restarted")
+        ):
             return (LONGER - 1) * seconds, (LONGER_REAL - 1) * real_seconds
         return (seconds, real_seconds) if self._requests()[0] != self._work_when_quiet else (0, 0)
 
@@ -266,7 +278,8 @@ class Sender:
             self._recover()
         self._work_when_quiet = self._requests()[0]
         passed += await self._still(self._longer_window, patient=True)
-        run.note("note", detail={"quiet": round(passed, 1), "real": not self._skips})
+        unsettled = {"unsettled": True} if self._may_retry and not self._owed else {}
+        run.note("note", detail={"quiet": round(passed, 1), "real": not self._skips} | unsettled)
         self._quiet = True
 
     def _count_failures(self, event: Event) -> None:
@@ -326,7 +339,7 @@ class Sender:
             return (
                 bool(run.case.faults and (self._due or self._owed)) and self._exits <= self._deliver.attempts
             )
-        if again := self._owed and self._met_a_fault:
+        if again := (self._owed or self._may_retry) and self._met_a_fault:
             run.note("note", detail={"restarted": True})
         return again
 
