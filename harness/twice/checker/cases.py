@@ -11,6 +11,8 @@ from twice.checker.moves import LIMITED, MOVES, SLOW_SECONDS, Site, Step, is_cas
 from twice.errors import TwiceError
 from twice.judge.verdict import judge
 from twice.records.model import RunRecord
+from twice.report.words import some
+from twice.spec.arguments import is_identifier
 from twice.spec.case import AT_LABEL, MAX_REQUEST_CAP, MOVES_LABEL, Case
 from twice.spec.config import CheckCase
 from twice.spec.fault import SERVICE_ONLY, Fault
@@ -158,7 +160,19 @@ class CleanRuns:
     @property
     def assumed(self) -> list[str]:
         """What the verdicts take for granted."""
-        return judge(self.clean, self.first).rules.assumptions()
+        pairs = zip(seen(self.first).calls, seen(self.second).calls, strict=False)
+        given = {name for call in self.agent.config.calls for name in call.args}
+        steady = [
+            name
+            for one, other in pairs
+            for name, value in one["args"].items()
+            if isinstance(value, str) and other["args"].get(name) == value
+            if name not in given and not is_identifier(name)
+        ]
+        same = (
+            f"a model gives the same {some([*dict.fromkeys(steady)])} each time (if not, list it in `vary`)"
+        )
+        return [*judge(self.clean, self.first).rules.assumptions(), *[same] * bool(steady)]
 
     @property
     def longest_wait(self) -> float | None:

@@ -32,28 +32,41 @@ _FORMATS = {
     "phone": "+12025550123",
     "currency": "USD",
 }
+SENTENCE_WORDS = 6
+"""A real model's value of this many words is free text, whatever its name."""
 _PROSE = re.compile(
     r"(.*_)?(reason(ing)?|message|msg|note|comment|description|summary|text|body|subject|memo|title|content"
     r"|explanation|justification|rationale|detail|remark|thought|task|instruction|prompt|feedback|why"
-    r"|motivation|narrative|complaint|apology|greeting)s?(_(for|to)_.+)?"
+    r"|motivation|narrative|complaint|apology|greeting|problem|context|observation|finding)s?"
+    r"(_(for|to)_.+)?|(what|why|how)_(?!many|much).+"
 )
 _ASKS_FOR_PROSE = re.compile(r"(?i)^why\b|\bexpla(in|nation)|free.?(form|text)|own words")
 _TOKEN = re.compile(
     r"(.*_)?((idempotency|dedup[a-z]*|request|correlation|trace|operation)_?(key|id|token)|client_token|nonce)"
 )
+_IDENTIFIER = re.compile(
+    r"(.*_)?(id|number|order|invoice|sku|email|code|currency|name|url|path|date|account|customer|user|to)"
+)
 _OWN_WORDS = re.compile(r"reason|note|comment|memo|expla|justif|rationale|remark|thought|why", re.I)
 """Free text that a model composes, even where the conversation has the same words."""
 _MONEY = re.compile(r"(.*_)?(amount|cents|price|total)(_.*)?")
 _BAD = re.compile(
-    r"fail|error|problem|issue|reject|den(y|ied)|declin|abort|cancel|escalat|human|manual|review|retry|warn"
+    r"fail|error|problem|issue(?!d)|reject|den(y|ied)|declin|abort|cancel|escalat|human|manual|review|retry|warn"
     r"|(^|_)(no|not|false|none|un(able|known|succ|paid|sent|avail|resol|conf)|in(complete|valid))(?!te|tif|w|rm)"
 )
-_GOOD = re.compile(r"succe|done|complet|(^|_)(ok|yes|true|sent|paid)|refunded|approved|resolved|processed")
+_GOOD = re.compile(
+    r"succe|done|complet|(^|_)(ok|yes|true|sent|paid)|refunded|approved|resolved|processed|issued"
+)
 
 
 def is_prose(name: str) -> bool:
     """Whether a real model would word an argument of this name anew each time."""
     return _PROSE.fullmatch(to_snake(name)) is not None
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a real model would copy an argument of this name from its task."""
+    return _IDENTIFIER.fullmatch(to_snake(name)) is not None
 
 
 def _is_free(name: str, schema: dict[str, Any]) -> bool:
@@ -174,7 +187,7 @@ class Inventor:
             return [self.anew(item, schema.get("items"), shown, name, root) for item in value]
         if name not in self.vary and not (
             isinstance(value, str)
-            and _is_free(name, schema)
+            and (_is_free(name, schema) or len(value.split()) >= SENTENCE_WORDS)
             and not (schema.keys() & {"enum", "const"} or value.startswith(("{", "[")))
             and (_OWN_WORDS.search(name) or value.lower() not in shown.lower())
         ):

@@ -99,5 +99,5 @@ def key_advice(setup: Setup, write: Event) -> str | None:
     )
     return (
         f"Send {what}, made from the task and the write, such as the order's id, so that every attempt "
-        f"carries the same one. This assumes that {_on_keys(setup, service, write)}."
+        f"carries the same key and body. This assumes that {_on_keys(setup, service, write)}."
     ) + " If this PATCH only sets values, give its route `repeats = true`." * (write.method == "PATCH")
