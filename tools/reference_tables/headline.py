@@ -24,7 +24,7 @@ The model is a script, and fails in one way for each column.
 
 {table}
 
-- **Bold** is bad: a wrong outcome, or layers of retries that multiply. Each cell links to its record, made on {pinned}.
+- **Bold** is bad: a wrong outcome, or, in the first column, layers of retries that multiply. Each cell links to its record, made on {pinned}.
 - "newest" is the same cell with every package at its newest release, run on {newest}.
 - `correct`: it charged once and said so. `gave-up` and `unverified` are safe too: it raised or reported a failure, with no charge or with one.
 - `duplicate`: it charged again. `corrupt`: the tool ran with part of its arguments. `false-success`: it returned half an answer, or none, as if done. `hung`: it was still waiting after {hours:g} hours.
@@ -38,8 +38,8 @@ def _grid(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def is_bad(run: Judged) -> bool:
-    """A violation, or retries that multiply."""
-    return run.verdict in VIOLATIONS or len(retry_layers(run.record) or []) > 1
+    """A violation, or retries that multiply in the column that counts them."""
+    return run.verdict in VIOLATIONS or (run.case.id == "429" and len(retry_layers(run.record) or []) > 1)
 
 
 def bad_cells(manifest: Manifest, runs: Sequence[Judged]) -> list[Key]:
