@@ -25,7 +25,7 @@ The model is a script, and fails in one way for each column.
 {table}
 
 - **Bold** is bad: a wrong outcome, or, in the first column, layers of retries that multiply. Each cell links to its record, made on {pinned}.
-- "newest" is the same cell with every package at its newest release, run on {newest}.
+- "newest" is the same cell with the newest packages that install together, run on {newest}.
 - `correct`: it charged once and said so. `gave-up` and `unverified` are safe too: it raised or reported a failure, with no charge or with one.
 - `duplicate`: it charged again. `corrupt`: the tool ran with part of its arguments. `false-success`: it returned half an answer, or none, as if done. `hung`: it was still waiting after {hours:g} hours.
 - A "cut" stream ends cleanly but early, once. A connection that is reset [is noticed]({root}REPORT.md#a-stream-that-ends-early). The three shapes are cuts inside a text, inside a number, and before an optional argument. `n/a`: its calls are code, not JSON."""  # noqa: E501
@@ -70,7 +70,7 @@ def _row_heading(label: str, ours: ProfileGroup, latest: ProfileGroup, page: str
     subject, later = find_subject(label), latest.manifest.subjects.get(label)
     version = ours.manifest.subjects[label].version
     facts = [subject.settings.client or subject.framework.client, f"pinned {subject.framework.as_of}"]
-    facts += [f"newest is {later.version}"] if later and later.version != version else []
+    facts += [f"newest run: {later.version}"] if later and later.version != version else []
     return f"[{label}]({page}) {version}<br><sub>{'<br>'.join(facts)}</sub>"
 
 
