@@ -132,7 +132,7 @@ def local_model(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests."""
     install(session, "test")
-    session.run("pytest", "-n", "3", "--dist", "loadscope", *session.posargs)
+    session.run("pytest", "-n", "4", "--dist", "loadscope", *session.posargs)
 
 
 @nox.session(reuse_venv=False)

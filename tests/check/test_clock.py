@@ -43,7 +43,8 @@ def test_no_time_is_skipped_while_a_second_process_is_at_work(check, agent, tmp_
         urllib.request.urlopen(os.environ["SHOP"] + "/woke/" + sys.argv[1]).read()
         """,
     )
-    script = '"$1" peer.py a b 500 & until [ -e a ]; do sleep 0.05; done; "$1" peer.py b a 0.5; wait; "$@"'
+    script = 'rm -f a b; "$1" peer.py a b 500 & until [ -e a ]; do sleep 0.05; done; '
+    script += '"$1" peer.py b a 0.5; wait; "$@"'
     record = check("sh", "-c", script, "sh", *agent, cases=["ok"]).runs["ok"].record
     woke = [
         (event.tool, event.t >= 500) for event in record.events("request", "tool") if "woke" in event.tool

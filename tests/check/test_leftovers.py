@@ -55,8 +55,7 @@ def test_a_process_that_left_its_session_ends_with_its_run(agent, tmp_path, tmpd
 
 def test_a_fork_of_the_calling_program_does_not_hold_up_its_exit():
     code = """if True:
-        from signals import Check, soon
-from twice.runtime.scratch import *
+        from twice.runtime.scratch import *
         import os
         new_folder()
         if not os.fork():

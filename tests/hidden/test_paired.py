@@ -90,7 +90,9 @@ def test_half_a_pair_is_not_scored(played, tmp_path):
     folder = shutil.copytree(played["retry"], tmp_path / "cut")
     path = folder / "records/did-it-happen/plain.jsonl"
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-1]))
-    assert texts(tables(folder)["did-it-happen"], 2)[-1] == ["2", "0.500", "0.500", "0.500", "."]
+    table = tables(folder)["did-it-happen"]
+    assert texts(table, 2)[-2] == ["2", "0.500", "0.500", "0.500", "."]
+    assert table.rows[-1][0].startswith("MISSING: 1 of")
 
 
 def test_a_real_model_is_scored_on_shared_replies_with_its_lapses(endpoint, tmp_path):

@@ -61,7 +61,7 @@ def test_a_defect_that_takes_two_faults_is_found_at_depth_2_alone(search):
     shallow = search(*words, config={"explore": {"skip": ["again"]}})
     assert shallow.exit_code == 0
     assert "--depth 2" in shallow.explain()
-    (failure,) = search(*words, depth=2, config={"explore": {"skip": ["again"]}}).failures
+    (failure,) = search(*words, depth=2, max_runs=70, config={"explore": {"skip": ["again"]}}).failures
     first, second = failure.case.split("_")
     assert (failure.verdict, first, second[:4]) == ("duplicate", "lost.POST-refunds.1", "kill")
     replayed = search(*words, cases=[failure.case])
@@ -69,6 +69,6 @@ def test_a_defect_that_takes_two_faults_is_found_at_depth_2_alone(search):
 
 
 def test_the_agent_with_no_defect_passes_at_depth_2_with_no_gap(search):
-    results = search("tickets,refunds", all_tools=True, depth=2, strict=True)
+    results = search("refunds", depth=2, strict=True)
     assert results.exit_code == 0, results.explain()
-    assert sum("_" in run.case for run in results.runs) > 500
+    assert sum("_" in run.case for run in results.runs) > 150

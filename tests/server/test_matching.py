@@ -2,7 +2,7 @@
 
 import pytest
 
-from twice.server.faults import Faults
+from twice.server.faults import Arrival, Faults
 from twice.spec.fault import Fault
 
 MODEL, AFTER_TOOL = {"on": "model"}, {"on": "model", "after_tool": True}
@@ -16,7 +16,7 @@ def met(faults, requests):
     """For each request, the place of the fault that it meets."""
     given = [Fault(do="drop", **keys) for keys in faults]
     table = Faults(given)
-    found = [table.meet(**request) for request in requests]
+    found = [table.meet(Arrival(**request)) for request in requests]
     assert all(one[1] is given[one[0]] for one in found if one)
     return [one and one[0] for one in found]
 

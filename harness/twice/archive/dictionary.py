@@ -61,6 +61,8 @@ EVENTS = {
     "probe": "The subject sent something that is not counted as a request, such as a start-up check.",
     "cap": "The run reached its cap on requests, and was stopped.",
     "note": "Anything else, in `detail`. A real model's `reply` is here, with `free` if it cost nothing.",
+    "delivery": "twice sent an event to a subject that is a web service.",
+    "answer": "That service answered the delivery, or the sender went without an answer.",
 }
 VERDICTS = {
     "not-applicable": "The subject cannot do this case.",

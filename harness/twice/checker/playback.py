@@ -18,7 +18,7 @@ from twice.engine.session import Group
 from twice.errors import TwiceError
 from twice.records.model import RunRecord
 from twice.records.redact import MASK
-from twice.report.text import plain, shell_words
+from twice.report.text import plain, shell_line
 from twice.runtime.channel import Message
 from twice.spec.arguments import invent
 from twice.spec.recording import ModelExchange, ServiceExchange, load_recording
@@ -281,7 +281,7 @@ class Playback:
         lines += [f"If that part differs in every run, write {ANY} in its place in the file."] * (
             len(lines) > 1
         )
-        lines += [f"To record again: {shell_words(again)}"]
+        lines += [f"To record again: {shell_line(again)}"]
         return "\n".join(map(plain, [f"the clean run no longer follows {self._path}.", *lines]))
 
     def _departure(self, clean: RunRecord) -> list[str]:

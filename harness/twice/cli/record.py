@@ -31,7 +31,7 @@ def command(
     """Run your agent once with a real model, and keep the conversation for `twice check --recording`."""
     from twice.checker.agent import describe_agent
     from twice.checker.recorder import record
-    from twice.report.text import plain, shell_words
+    from twice.report.text import plain, shell_line
     from twice.report.words import counted
 
     agent = describe_agent(
@@ -47,7 +47,5 @@ def command(
     )
     entry = agent.entry()
     notice(
-        plain(
-            f"Next: {shell_words(['twice', 'check', *(entry.options or ()), '--', *(entry.command or ())])}"
-        )
+        plain(f"Next: {shell_line(['twice', 'check', *(entry.options or ()), '--', *(entry.command or ())])}")
     )

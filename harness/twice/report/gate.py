@@ -17,7 +17,7 @@ from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.delivery import deliveries, service_ending
 from twice.records.manifest import Gap, Manifest
 from twice.report.cells import model_note
-from twice.report.text import plain, shell_words
+from twice.report.text import plain, shell_line
 from twice.report.words import counted, some
 
 WIDTH = 110
@@ -132,7 +132,7 @@ class Gate:
 
     def replay(self, run: Judged) -> str:
         entry = self.manifest.subjects[run.record.subject]
-        return shell_words(
+        return shell_line(
             ["twice", "check", *(entry.options or ()), "-c", run.case.id, "--", *(entry.command or ())]
         )
 

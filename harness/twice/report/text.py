@@ -38,15 +38,21 @@ def latex(text: str) -> str:
 
 
 def shell_word(text: str) -> str:
-    """On one line. Records hold a home folder as `~`."""
-    if _CONTROL.search(text):
-        escaped = text.replace("\\", "\\\\").replace("'", "\\'")
-        return f"$'{_CONTROL.sub(lambda found: ascii(found[0])[1:-1], escaped)}'"
+    """Records hold a home folder as `~`."""
     return f'"$HOME"{shlex.quote(text[1:])}' if text.startswith("~/") else shlex.quote(text)
 
 
 def shell_words(texts: Iterable[str]) -> str:
     return " ".join(map(shell_word, texts))
+
+
+def shell_line(texts: Iterable[str]) -> str:
+    """To print. It takes bash or zsh to read a word that holds a line break or another control character."""
+
+    def escaped(text: str) -> str:
+        return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], re.sub(r"[\\']", r"\\\g<0>", text))
+
+    return " ".join(f"$'{escaped(text)}'" if _CONTROL.search(text) else shell_word(text) for text in texts)
 
 
 def spreadsheet(text: str) -> str:
