@@ -26,7 +26,7 @@ APART = ("other-apis", "did-it-happen")
 """These are results of their own, in folders below the reference run."""
 REPEATED = "double-exec"
 """Its waits have jitter, so it runs three times. No count or verdict has differed between repetitions."""
-CRASH, RACE = "crash-resume", "approve-at-once"
+CRASH, RACES = "crash-resume", ("approve-at-once", "kill-in-parallel")
 DOCKER = ["--runtime", "docker"]
 REAL_CLOCK = ["--clock", "real", "--cap", "1500", "--runtime", "local"]
 
@@ -172,10 +172,10 @@ def control_forked(work: Path) -> None:
 
 
 def crash(work: Path) -> None:
-    """The suites that kill and resume, in Docker. The race is run ten times."""
+    """The suites that kill and resume, in Docker. Cases with two things at once run ten times."""
     cases = [case for suite in find_suites([CRASH, "crash-recipes"]) for case in suite.suite.cases]
-    steady = ["-s", "crash-recipes", *_flags("-c", (case.id for case in cases if case.id != RACE))]
-    parts = {work / "steady": steady, work / "race": ["-c", RACE, "-n", "10"]}
+    steady = ["-s", "crash-recipes", *_flags("-c", (case.id for case in cases if case.id not in RACES))]
+    parts = {work / "steady": steady, work / "race": [*_flags("-c", RACES), "-n", "10"]}
     for out, flags in parts.items():
         # Much of their time is waiting, on the real clock.
         twice(["run", "-s", CRASH, *flags, *DOCKER, "--jobs", "4", "--out", out])

@@ -118,3 +118,20 @@ def test_a_framework_stands_for_its_profiles_only_in_a_suite_that_lists_them():
     assert labels["crash-resume"] == {"agents-sdk:durable", "smolagents"}
     assert labels["cutoff"] == {"agents-sdk", "agents-sdk:chat", "smolagents"}
     assert len({run.run for run in runs}) == len(runs)
+
+
+def test_a_restore_that_waits_for_a_native_thread_is_not_called_hung(tmp_path):
+    adapter = """
+        import ctypes, threading
+
+        def run(task):
+            libc, done = ctypes.CDLL(None), threading.Event()
+            work = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: libc.usleep(50_000) or done.set())
+            libc.pthread_create(ctypes.byref(ctypes.c_ulong()), None, work, None)
+            done.wait()
+            return "Failed"
+    """
+    write(tmp_path / "native/adapter.py", adapter)
+    suite, out = write(tmp_path / "one.toml", 'case = [{ id = "calm" }]'), tmp_path / "results"
+    twice("run", "-f", tmp_path / "native", "-s", suite, "--runtime", "local", "--out", out)
+    assert rows(out)[0]["ending"] == "answered"

@@ -29,6 +29,12 @@ def has_children() -> bool:
     return True
 
 
+def has_native_threads() -> bool:
+    with suppress(OSError):
+        return len(os.listdir("/proc/self/task")) > _thread._count() + 1
+    return False
+
+
 def _is_private(fd: int) -> bool:
     """Whether only this process can make the descriptor ready: a listener, a socket pair or a pipe."""
     if not stat.S_ISSOCK(os.fstat(fd).st_mode):

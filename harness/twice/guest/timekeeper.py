@@ -18,7 +18,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any
 
-from .blind import IN_FLIGHT, reason_not_to_jump, where_blocked
+from .blind import IN_FLIGHT, has_native_threads, reason_not_to_jump, where_blocked
 from .clock import CLOCK, poll, real_monotonic, real_sleep
 from .processes import busy_threads
 from .sockets import LEDGER
@@ -82,6 +82,7 @@ class Timekeeper:
         self._cap = self._server_deadline = math.inf
         self._strangers = self._shared = False
         self._synced = 0.0
+        self._quiet_since: float | None = None
         self._stall = (real_monotonic(), 0.0)
         self._other_threads = _thread._count() + 1
         CLOCK.start()
@@ -156,7 +157,10 @@ class Timekeeper:
             news = self._server_deadline <= CLOCK.now() or real_monotonic() - self._synced >= TICK
             if news or (idle and self._links_changed()):
                 self._sync()
-            return self._jump() if idle else None
+            blind = self._jump() if idle else None
+            if blind != IN_FLIGHT:
+                self._quiet_since = None
+            return blind
         finally:
             CLOCK.thaw()
 
@@ -171,7 +175,13 @@ class Timekeeper:
             # What woke a thread while we looked, such as a child's last output, still comes first.
             if blind or not self._idle():
                 return blind
-            CLOCK.freeze(min(self._cap, self._server_deadline, *(wait.deadline for wait in CLOCK.waits)))
+            until = min(self._cap, self._server_deadline, *(wait.deadline for wait in CLOCK.waits))
+            if until == self._cap and has_native_threads():
+                # One that waits for the interpreter's lock, or for its neighbour, looks asleep for a moment.
+                self._quiet_since = self._quiet_since or real_monotonic()
+                if real_monotonic() - self._quiet_since < STALL:
+                    return IN_FLIGHT
+            CLOCK.freeze(until)
         return ""
 
     def _links_changed(self) -> bool:
