@@ -28,7 +28,10 @@ async def main() -> None:
             if event.error_code:
                 raise RuntimeError(event.error_message)
     session = await sessions.get_session(app_name="shop", **JOB)
-    print([event.content for event in session.events if event.content][-1].parts[0].text)
+    # An invocation that ended on an error gives no event when it is resumed, and no error either.
+    if not (answer := [event.content for event in session.events if event.content][-1].parts[0].text):
+        raise RuntimeError("The job ended without an answer.")
+    print(answer)
 
 
 asyncio.run(main())
