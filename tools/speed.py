@@ -25,7 +25,7 @@ from twice.spec.bundled import ROOT
 from twice.spec.subject import load_subject
 
 TWICE = str(Path(sys.executable).with_name("twice"))
-CONTROL = ROOT / "results/control"
+CONTROLS = (ROOT / "results/control", ROOT / "results/control-forked")
 GRID = ["-s", "double-exec", "-s", "error-text"]
 NO_WAIT = ["-s", "double-exec", "-c", "ok", "-c", "stream-ok"]
 TARGETS = {
@@ -133,7 +133,8 @@ def measure(runtime: str) -> Iterator[str]:
     forked, fresh = run(runtime, *NO_WAIT), run(runtime, *NO_WAIT, "--fresh", "--clock", "real")
     yield f"{_wall(fresh.records) / _wall(forked.records):.0f}x"
 
-    grid, control = run(runtime, *GRID, "--cap", "1500"), read_results(CONTROL).records
+    grid = run(runtime, *GRID, "--cap", "1500")
+    control = {record.run: record for folder in CONTROLS for record in read_results(folder).records}.values()
     cells = {record.run for record in grid.records}
     yield f"{_wall(record for record in control if record.run in cells) / grid.seconds:.0f}x"
 

@@ -5,12 +5,14 @@ import subprocess
 import sys
 
 from commands import ROOT
+from twice.explain.locate import first_break
+from twice.judge.verdict import judge
+from twice.records.read import read_results
 
 CAUSES = {
     "framework retry": {
         "a write was sent again with no key",
         "the task was restarted after a write",
-        "timeouts and retries add up to more than the time cap",
     },
     "model": {
         "the model repeated a write of unknown outcome",
@@ -18,6 +20,7 @@ CAUSES = {
     },
     "parser": {
         "an error in a reply was passed over",
+        "an unreadable reply was passed over",
         "arguments that do not parse ended the run",
         "arguments that do not parse were made into a call",
     },
@@ -62,3 +65,10 @@ def test_the_pinned_causes_are_the_known_ones_and_cite_the_journal():
     }
     assert {row["cites_journal"] for row in pinned.values()} == {"True"}
     assert {run: pinned[run]["layer"] for run in KNOWN} == KNOWN
+
+
+def test_a_run_that_is_still_retrying_at_the_cap_is_not_blamed_for_a_missing_timeout():
+    control = read_results(ROOT / "results/control")
+    (record,) = (one for one in control.records if one.run == "adk/double-exec/silence/1")
+    found = first_break(judge(control.manifest.cases[record.suite, record.case], record))
+    assert found.name == "timeouts and retries add up to more than the time cap"
