@@ -77,3 +77,17 @@ def test_a_runs_own_home_reads_the_same_in_every_run(tmp_path, runtime):
     flags = ["-s", "double-exec", "-c", "ok", "-n", 2, "--runtime", runtime, "--out", tmp_path / "o"]
     twice("run", "-f", tmp_path / "s", *flags, expect=3)
     assert [row["answer"] for row in rows(tmp_path / "o")] == ["in ~/notes"] * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("/v1/send?key=ZZkey16x&order=A", "ZZkey16x"),
+        ("conn=user%2Fq7Zx%21&order=A", "q7Zx"),
+        ("cb=https%3A%2F%2Fu%3AZZnest14x%40example.com%2Fhook&order=A", "ZZnest14x"),
+    ],
+)
+def test_a_secret_goes_from_a_query_and_from_a_form_that_encodes_it(text, secret):
+    masked = Redactor(env={"DB_PASS": "q7Zx!"}).compared(text)
+    assert secret not in masked
+    assert masked.endswith("&order=A")

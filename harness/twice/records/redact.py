@@ -50,7 +50,7 @@ def _mask(secret: str, spared: Collection[str] = ()) -> str:
 
 def _alone(words: Iterable[str]) -> re.Pattern[str]:
     either = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
-    return re.compile(rf"(?:(?<![\w-])|(?<=\\[nt]))(?:{either})(?![\w-])")
+    return re.compile(rf"(?:(?<![\w-])|(?<=\\[nt])|(?<=%[0-9A-F]{{2}}))(?:{either})(?![\w-])")
 
 
 def strings_in(value: Any) -> Iterator[str]:
@@ -140,7 +140,8 @@ class Redactor:
         }
         self._secrets = sorted(spellings.items(), key=lambda pair: len(pair[0]), reverse=True)
         words = set(filter(_PLAIN_WORD.fullmatch, short))
-        self._words, self._short = _alone(words), _alone(short - words) if short - words else None
+        rest = {way for one in short - words for way in (one, quote_plus(one.encode(errors="replace")))}
+        self._words, self._short = _alone(words), _alone(rest) if rest else None
         # The runs of a search send the same headers and bodies again and again.
         self._remembered = lru_cache(512)(self._cleaned)
         home = str(Path.home())

@@ -31,7 +31,7 @@ _IS_NO_SECRET = re.compile(
     r"|^(no|skip|disable|without)_"
     r"|(partition|routing|cache|public|request)_key|_(id|name|type|url|uri|file|path|endpoint|length|required)$"
 )
-_STEMS = "pass pw secret credential auth cookie key token sig jwt otp cv assertion @ -u"
+_STEMS = "pass pw secret credential auth cookie key token sig jwt otp cv assertion @ %40 -u"
 
 _NAME = r"(?:%[0-9A-F]{2}|(?<![\w.-]))(?P<name>[\w.-]{2,80}+)"
 _QUOTED = r"""b?(?P<quote>\\*["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|.))*+)"""
@@ -52,6 +52,8 @@ _AFTER_COOKIE = re.compile(r""": (?P<bare>[^\r\n"'\\\[]+)(?P<quoted>(?!))?""")
 _NAMES = re.compile(_NAME + r"""(?=[ \t]*[:=]|["'\\\]>%]|[ \t])""")
 _LOGIN = re.compile(
     r"""(?<=://)(?!git@)(?:[^\s/"\\\[?#]+|:[^\s/"\\\[]+)(?=@)"""
+    r"""|(?<=%3A%2F%2F)(?!git%40)(?:(?!%2F|%40)[^\s&"\\\[])+(?=%40)"""
+    r"""|(?<=[?&]key=)[\w.~-]{8,}"""
     r"""|(?:(?<=\s-u )|(?<=--user ))[^\s:"'\[]*:[^\s"']*"""
 )
 
