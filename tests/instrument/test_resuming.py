@@ -135,3 +135,11 @@ def test_a_restore_that_waits_for_a_native_thread_is_not_called_hung(tmp_path):
     suite, out = write(tmp_path / "one.toml", 'case = [{ id = "calm" }]'), tmp_path / "results"
     twice("run", "-f", tmp_path / "native", "-s", suite, "--runtime", "local", "--out", out)
     assert rows(out)[0]["ending"] == "answered"
+
+
+def test_a_subject_that_resumes_by_another_name_and_raises_before_its_kill_is_a_broken_adapter(tmp_path):
+    (tmp_path / "adapter.py").write_text("def run(task):\n    raise KeyError('mine')\n\nresume = run\n")
+    flags = ["-s", "crash-resume", "-c", "kill-after-commit", "-n", "1", "--runtime", "local"]
+    done = twice("run", "-f", tmp_path, *flags, "--out", tmp_path / "out", expect=3)
+    assert "is broken: before any fault" in done.stderr
+    assert "KeyError" in done.stderr

@@ -16,9 +16,13 @@ def scripts_own(run: Judged, found: Break | None) -> bool:
 
 
 def broken_adapter(manifest: Manifest, run: Judged) -> str | None:
-    """Why a framework failed `ok`, in which nothing goes wrong. Its other runs then prove nothing."""
+    """Why a framework failed while nothing went wrong, as in `ok`. Its other runs then prove nothing."""
     record = run.record
     usual = manifest.settings.model is None and manifest.subjects[record.subject].kind == "framework"
+    if usual and run.verdict == "invalid" and record.ending == "raised" and not record.events("fault"):
+        return (
+            f"The adapter of {record.subject} is broken: before any fault, {record.run} raised {record.error}"
+        )
     if not usual or run.case.id != "ok" or run.case.faults or not run.measured or run.verdict == "correct":
         return None
     found = first_break(run)

@@ -161,8 +161,15 @@ def subject_label(name: str, profile: str) -> str:
 
 
 def _functions(adapter: Path) -> set[str]:
-    found = re.findall(rb"(?m)^(?:\xef\xbb\xbf)?(?:async )?def (\w+)", adapter.read_bytes())
-    return {name.decode() for name in found}
+    source = adapter.read_bytes()
+    defined = re.findall(rb"(?m)^(?:\xef\xbb\xbf)?(?:async )?def (\w+)", source)
+    # As in `resume = run`. Other names may be data, such as an app that is called `serve`.
+    bound = (
+        name
+        for name in OPTIONAL
+        if re.search(rf"(?m)^({name} *=|from .* import .*\b{name}\b)".encode(), source)
+    )
+    return {*(name.decode() for name in defined), *bound}
 
 
 def load_subject(folder: Path, profile: str = DEFAULT_PROFILE) -> Subject:
