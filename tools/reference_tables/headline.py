@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from twice.errors import TwiceError
 from twice.judge.baseline import Key
-from twice.judge.findings import retry_layers
+from twice.judge.retries import retry_layers
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest
 from twice.report.columns import Column

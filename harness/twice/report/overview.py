@@ -8,8 +8,8 @@ from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.read import StoredResults
 from twice.report.cells import spread
 from twice.report.columns import Column, by_framework
-from twice.report.findings import lasts, requests
 from twice.report.groups import ProfileGroup
+from twice.report.retries import lasts, requests
 from twice.report.text import Cell, LinkCell, Table
 from twice.report.words import counted, ids, seconds
 

@@ -9,11 +9,11 @@ from urllib.parse import quote
 from twice.judge.verdict import Judged, judge_all
 from twice.records.read import Place, StoredResults
 from twice.report.cells import heading, model_note, spread
-from twice.report.findings import finding_tables
 from twice.report.groups import groups
 from twice.report.hardened import hardened_tables
 from twice.report.layouts import reference_tables, suite_tables, suite_views, with_missing
 from twice.report.overview import field_reports, headline
+from twice.report.retries import retry_tables
 from twice.report.show import measure_rows
 from twice.report.text import Cell, LinkCell, Table, csv_text, markdown
 
@@ -108,7 +108,7 @@ class Summary:
             for part in parts
             for table in with_missing(headline(part), part.manifest, part.runs)
         ]
-        found["Findings"] = [part.named(table) for part in parts for table in finding_tables(part)]
+        found["Findings"] = [part.named(table) for part in parts for table in retry_tables(part)]
         found["Findings"] += field_reports(self.results)
         found["Hardened settings"] = hardened_tables(self.results.manifest, self.runs)
         found["Method"] = [setup_table(self.results, self.runs), _subjects_table(self.results)]

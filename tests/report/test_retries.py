@@ -2,10 +2,10 @@ from itertools import accumulate
 
 import pytest
 
-from twice.judge.findings import retry_layers
+from twice.judge.retries import retry_layers
 from twice.records.model import Event, RunRecord
 from twice.records.read import read_results
-from twice.report.findings import TIMES
+from twice.report.retries import TIMES
 from twice.report.summary import Summary
 
 

@@ -1,9 +1,9 @@
-"""The findings as tables. Each names, in its notes, the subjects that it is true of."""
+"""How subjects retry and wait, as tables. Each names, in its notes, the subjects that it is true of."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from twice.judge.findings import (
+from twice.judge.retries import (
     RETRY_COUNT,
     RetryLoop,
     asked_wait,
@@ -175,6 +175,6 @@ def _timeouts(group: ProfileGroup) -> list[Table]:
     return by_framework(group, "timeouts", "A model that never answers", columns, notes)
 
 
-def finding_tables(group: ProfileGroup) -> list[Table]:
+def retry_tables(group: ProfileGroup) -> list[Table]:
     makers = (_layers, _layer_waits, _wording, _retry_after, _holding_on, _timeouts)
     return [table for make in makers for table in make(group)]

@@ -5,7 +5,7 @@ from itertools import accumulate
 import pytest
 
 from judge.journals import fault, reply, request
-from twice.judge.findings import Retry, RetryLoop, asked_wait, first_timeout, retry_layers, soonest_retry
+from twice.judge.retries import Retry, RetryLoop, asked_wait, first_timeout, retry_layers, soonest_retry
 from twice.spec.fault import Fault
 
 
