@@ -58,7 +58,7 @@ class Siblings:
     def __init__(self, ancestors: set[int]) -> None:
         self._harmless = ancestors | {os.getpid()}
         self._none_at: object = None
-        self._until = 0.0
+        self._until, self._seen = 0.0, False
 
     def _counts(self, pid: int) -> bool:
         try:
@@ -75,7 +75,9 @@ class Siblings:
             return True
         if (stamp := _stamp()) == self._none_at:
             return False
-        if any(self._counts(pid) for pid in _pids() if pid not in self._harmless):
+        # A look that finds none after one that found some may have fallen between two programs.
+        seen, self._seen = self._seen, any(self._counts(pid) for pid in _pids() if pid not in self._harmless)
+        if seen or self._seen:
             self._until = real_monotonic() + LINGER_SECONDS
             return True
         self._none_at = stamp
