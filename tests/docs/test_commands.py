@@ -35,7 +35,8 @@ def pages_with(kind):
 @pytest.mark.parametrize("page", pages_with("sh"))
 def test_a_pages_commands_run_in_order(page, tmp_path):
     for name in ("results", "examples"):
-        shutil.copytree(ROOT / name, tmp_path / name)
+        if name in "".join(blocks(page, "sh")):
+            shutil.copytree(ROOT / name, tmp_path / name)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     # With no engine `auto` is local, so no image is built for an example.
     env = os.environ | {"PATH": path, "DOCKER_HOST": f"unix://{tmp_path}/no-engine"}

@@ -106,6 +106,7 @@ def kill_one(harness, runtime, chance):
     """The harness, or one of its own processes or containers."""
     if chance.random() < 0.3:
         harness.kill()
+        harness.wait()
     elif runtime == "local":
         with suppress(ProcessLookupError, IndexError):
             os.kill(chance.choice(descendants(harness.pid)), signal.SIGKILL)

@@ -4,6 +4,9 @@ import random
 
 import pytest
 
+# The search alone: no standard case may be what finds a defect.
+EVERY_MOVE = ["ok", "lost", "504", "slow", "late", "503", "down", "429", "refused", "silence"]
+EVERY_MOVE += ["kill", "kill-after", "again"]
 ROUTES = ("tickets", "refunds", "mail", "payouts", "labels")
 AT_A_WRITE = {
     "duplicate": """
@@ -38,7 +41,7 @@ def places(defect):
 @pytest.mark.parametrize(("defect", "verdict"), each(AT_A_WRITE))
 def test_a_defect_at_any_write_is_found_and_named(search, defect, verdict):
     routes, place = places(defect)
-    results = search(",".join(routes), defect, routes[place], all_tools=True)
+    results = search(",".join(routes), defect, routes[place], all_tools=True, cases=EVERY_MOVE)
     assert (results.exit_code, {failure.verdict for failure in results.failures}) == (1, {verdict})
     if verdict == "duplicate":
         for failure in results.failures:
@@ -51,7 +54,7 @@ def test_a_defect_at_any_write_is_found_and_named(search, defect, verdict):
 @pytest.mark.parametrize(("defect", "verdict"), each(AT_THE_MODEL))
 def test_a_defect_at_any_model_request_is_found_and_named(search, defect, verdict):
     routes, place = places(defect)
-    results = search(",".join(routes), defect, str(place + 1), all_tools=True)
+    results = search(",".join(routes), defect, str(place + 1), all_tools=True, cases=EVERY_MOVE)
     assert (results.exit_code, {failure.verdict for failure in results.failures}) == (1, {verdict})
     assert all(failure.case.endswith(f".model.{place + 1}") for failure in results.failures)
 
