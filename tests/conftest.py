@@ -13,8 +13,9 @@ from twice.spec.case import Case
 
 pytest.register_assert_rewrite("commands")
 
-# A shell starts a background job with SIGINT ignored. The commands under test would inherit that.
+# A background job ignores SIGINT, and one under nohup SIGHUP. The commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @functools.cache

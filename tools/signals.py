@@ -157,8 +157,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     args = parser.parse_args()
-    # A shell starts a background job with SIGINT ignored, and the checks would inherit that.
+    # A background job ignores SIGINT, and one under nohup SIGHUP. The checks would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     chance, wrong = random.Random(args.seed), list[str]()
     with tempfile.TemporaryDirectory() as folder:
         for place, kind in enumerate(args.kinds):
