@@ -41,6 +41,16 @@ def test_a_signal_leaves_no_process_and_no_folder(number, tmp_path, tmpdir_env):
     assert not os.listdir(tmp_path / "tmp")
 
 
+def test_a_background_job_stops_in_good_order_though_it_ignores_ctrl_c(tmp_path, tmpdir_env):
+    agent = ["sh", "-c", "kill -TERM $(cat harness); sleep 300"]
+    background = ["sh", "-c", 'trap "" INT; echo $$ > harness; exec "$@"', "sh"]
+    command = [*background, *TWICE, "check", "--service", "SHOP", "--", *agent]
+    check = subprocess.run(command, cwd=tmp_path, env=tmpdir_env, capture_output=True, text=True, timeout=60)
+    assert check.returncode == 130
+    assert "Traceback" not in check.stderr
+    assert not os.listdir(tmp_path / "tmp")
+
+
 @pytest.mark.docker
 def test_random_signals_to_a_service_in_a_container_leave_nothing_and_it_goes_on(tmp_path):
     assert list(Check("container-service", tmp_path, ("lost",)).trouble(2, random.Random(5))) == []

@@ -5,10 +5,8 @@ A command module imports only typer at the top, and the rest inside `command`, s
 
 import io
 import os
-import signal
 import sys
 from importlib import import_module
-from types import FrameType
 from typing import Annotated
 
 import typer
@@ -16,6 +14,7 @@ import typer
 from twice import __version__
 from twice.cli._help import HelpCommand
 from twice.errors import Exit, TwiceError, from_os_error
+from twice.interrupts import stop_on_signals
 from twice.progress import notice, show_progress
 
 
@@ -52,17 +51,8 @@ def build(names: list[str]) -> typer.Typer:
     return app
 
 
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    """Stop as Ctrl-C does, which a running event loop takes between two of its steps."""
-    handler = signal.getsignal(signal.SIGINT)
-    (handler if callable(handler) else signal.default_int_handler)(number, frame)
-
-
 def main() -> None:
-    for number in signal.Signals:
-        # One that is ignored, as under nohup, stays so.
-        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _interrupt)
+    stop_on_signals()
     # A user's text must not cost them their tables on a terminal that cannot show it.
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -7,6 +7,8 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from twice.interrupts import stop_gently
+
 LOOK_SECONDS = 0.05
 
 Result = TypeVar("Result")
@@ -14,17 +16,32 @@ _cancelled: contextvars.ContextVar[threading.Event | None] = contextvars.Context
 
 
 def drive(work: Coroutine[Any, Any, Result]) -> Result:
-    """Run it to its end. It is cancelled by Ctrl-C, or when whoever waits for this thread is."""
+    """Run it to its end. It is cancelled by a signal, or when whoever waits for this thread is."""
+    tasks: list[asyncio.Future[Result]] = []
+    signalled = threading.Event()
+
+    def stop() -> None:
+        if signalled.is_set() or not tasks or tasks[0].done():
+            raise KeyboardInterrupt
+        signalled.set()
+        tasks[0].get_loop().call_soon_threadsafe(tasks[0].cancel)
 
     async def main() -> Result:
         task, cancelled = asyncio.ensure_future(work), _cancelled.get()
+        tasks.append(task)
         while cancelled and not task.done() and not cancelled.is_set():
             await asyncio.wait([task], timeout=LOOK_SECONDS)
         if cancelled and cancelled.is_set():
             task.cancel()
         return await task
 
-    return asyncio.run(main())
+    token = stop_gently.set(stop)
+    try:
+        return asyncio.run(main())
+    finally:
+        stop_gently.reset(token)
+        if signalled.is_set():
+            raise KeyboardInterrupt
 
 
 def _in_thread(work: Callable[[], Result]) -> tuple[Future[Result], threading.Event]:
