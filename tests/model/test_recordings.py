@@ -47,7 +47,7 @@ def follow(talk, tmp_path):
         results = api.check(
             [*command, *words], services=["SHOP"], cases=cases, recording=recording, cwd=tmp_path, **more
         )
-        return results, {run.record.case: run for run in reversed(results._gate.runs)}
+        return results, {run.record.case: run for run in reversed(results._judged)}
 
     return run
 

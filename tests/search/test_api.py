@@ -29,6 +29,14 @@ def test_a_check_gives_its_runs_failures_and_frames_and_prints_nothing(search, c
     assert twice.read(results.folder).runs == results.runs
 
 
+def test_a_search_keeps_no_passing_journal_for_its_report_yet_gives_each_after_the_folder_is_gone(search):
+    results = search("refunds", cases=["lost"])
+    shutil.rmtree(results.folder)
+    assert results.exit_code == 0
+    assert [run.record.journal for run in results._gate.runs if run.case.moves] == [()]
+    assert [len(run.commits) for run in results.runs] == [1, 1, 1]
+
+
 def test_both_forms_work_inside_a_running_loop_and_the_async_one_leaves_it_free(planted, tmp_path):
     options = {"services": ["SHOP"], "cases": [KILLED], "cwd": tmp_path}
 

@@ -76,7 +76,7 @@ def check(
         recording=None if recording is None else Path(recording),
     )
     scope = search.Scope(tuple(words("cases", ids)), max_runs, shard, fresh, seed)
-    return Results(search.check(agent, scope, None if out is None else Path(out), jobs))._loaded()
+    return Results(search.check(agent, scope, None if out is None else Path(out), jobs))
 
 
 check_async = twin(check)

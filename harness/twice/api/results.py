@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from twice.api.calling import PathLike, public
 from twice.errors import Exit, TwiceError
 from twice.explain.findings import Finding, findings
 from twice.judge.verdict import Judged, judge_all
-from twice.records.read import REFERENCE, StoredResults, read_results
+from twice.records.read import REFERENCE, Snapshot, StoredResults
 from twice.report.explain import explanation
 from twice.report.explain_all import tried, violations
 from twice.report.frames import events_frame, runs_frame
@@ -75,10 +75,12 @@ def _run(judged: Judged) -> Run:
 class Results:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        # From now on the folder may be removed.
+        self._snapshot = Snapshot(folder)
 
     @cached_property
     def _stored(self) -> StoredResults:
-        return read_results(self.folder)
+        return self._snapshot.results()
 
     @cached_property
     def _judged(self) -> list[Judged]:
@@ -86,12 +88,7 @@ class Results:
 
     @cached_property
     def _gate(self) -> Gate | None:
-        return Gate(self._stored.manifest, self._judged) if self._stored.manifest.is_check else None
-
-    def _loaded(self) -> Self:
-        """From now on the folder may be removed."""
-        assert self._stored
-        return self
+        return Gate.of(self._snapshot) if self._snapshot.manifest.is_check else None
 
     def __repr__(self) -> str:
         return f"<twice.Results in {self.folder}: {len(self._judged)} runs, exit code {self.exit_code}>"
@@ -143,4 +140,7 @@ class Results:
 @public
 def read(folder: PathLike) -> Results:
     """Open a folder of results, of this release or an earlier one."""
-    return Results(Path(folder))._loaded()
+    results = Results(Path(folder))
+    # Damage is reported here, and not by whatever is asked first.
+    assert results._stored
+    return results

@@ -76,33 +76,42 @@ class Encoder:
 class Decoder:
     def __init__(self) -> None:
         self.texts: list[str] = []
-        self._runs: dict[str, RunRecord] = {}
+        self._lines: dict[str, bytes] = {}
+        self._repeated: dict[str, RunRecord] = {}
+        """Only the runs that another is like are kept decoded."""
 
     def decode(self, raw: bytes) -> RunRecord:
         """Raises ValueError if the line is damaged, or a line before it is gone."""
         try:
             line = json.loads(raw)
-            run = line.pop("run")
-            for number, text in line.pop("texts", {}).items():
+            for number, text in line.get("texts", {}).items():
                 if int(number) != len(self.texts):
                     raise ValueError("a line before it is missing")
                 self.texts.append(text if isinstance(text, str) else self._joined(*text))
-            for event in line.get("journal", ()):
-                if "headers" in event:
-                    event["headers"] = json.loads(self.texts[event["headers"]])
-                if "body" in event:
-                    event["body"] = self.texts[event["body"]]
-            if "like" in line:
-                first = self._runs[line.pop("like")]
-                timed = zip(first.journal, line.pop("times"), strict=True)
-                line.setdefault("traceback", first.traceback)
-                line["journal"] = [event.model_copy(update={"t": float(t)}) for event, t in timed]
+            record = self._record(line)
         except (LookupError, TypeError, AttributeError, RecursionError):
             raise ValueError("it is not a whole run, or a line before it is missing") from None
+        self._lines[record.run] = raw
+        return record
+
+    def _record(self, line: dict[str, Any]) -> RunRecord:
+        run = line.pop("run")
+        line.pop("texts", None)
+        for event in line.get("journal", ()):
+            if "headers" in event:
+                event["headers"] = json.loads(self.texts[event["headers"]])
+            if "body" in event:
+                event["body"] = self.texts[event["body"]]
+        if "like" in line:
+            if (like := line.pop("like")) not in self._repeated:
+                self._repeated[like] = self._record(json.loads(self._lines[like]))
+            first = self._repeated[like]
+            timed = zip(first.journal, line.pop("times"), strict=True)
+            line.setdefault("traceback", first.traceback)
+            line["journal"] = [event.model_copy(update={"t": float(t)}) for event, t in timed]
         record = RunRecord.model_validate(line)
         if record.run != run or any(event.seq != n for n, event in enumerate(record.journal, 1)):
             raise ValueError("its parts do not agree")
-        self._runs[run] = record
         return record
 
     def _joined(self, base: int, head: int, middle: str, tail: int) -> str:

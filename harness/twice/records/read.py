@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -88,36 +88,59 @@ def read_manifest(folder: Path) -> Manifest:
         raise TwiceError(f"{path}{line}: is damaged: {_reason(error)}. Restore it from a copy.") from None
 
 
+def _decoded(
+    path: Path, lines: Iterable[bytes], decoder: Decoder, *, skip_cut: bool = False
+) -> Iterator[tuple[int, RunRecord]]:
+    for number, raw in enumerate(lines, 1):
+        whole = raw.endswith(b"\n")
+        if not raw.strip() or (skip_cut and not whole):
+            continue
+        try:
+            yield number, decoder.decode(raw.removeprefix(b"\xef\xbb\xbf"))
+        except ValueError as error:
+            what = (
+                f"is damaged: {_reason(error)}. Restore the file, or delete it and repeat the run"
+                if whole
+                else "is cut short. Repeat the same `twice run` to finish it"
+            )
+            raise TwiceError(f"{path}, line {number}: {what}.") from None
+
+
+def _lines(path: Path) -> list[bytes]:
+    if not path.exists():
+        return []
+    with path.open("rb") as file:
+        return file.readlines()
+
+
 def read_file(path: Path, decoder: Decoder, *, skip_cut: bool = False) -> Iterator[tuple[int, RunRecord]]:
     """Each run with its line number. `skip_cut` passes over a last line that a killed writer left."""
-    if not path.exists():
-        return
-    with path.open("rb") as file:
-        for number, raw in enumerate(file, 1):
-            whole = raw.endswith(b"\n")
-            if not raw.strip() or (skip_cut and not whole):
-                continue
-            try:
-                yield number, decoder.decode(raw.removeprefix(b"\xef\xbb\xbf"))
-            except ValueError as error:
-                what = (
-                    f"is damaged: {_reason(error)}. Restore the file, or delete it and repeat the run"
-                    if whole
-                    else "is cut short. Repeat the same `twice run` to finish it"
-                )
-                raise TwiceError(f"{path}, line {number}: {what}.") from None
+    return _decoded(path, _lines(path), decoder, skip_cut=skip_cut)
+
+
+class Snapshot:
+    """A folder's lines as they are stored, which takes a tenth of the memory of their records."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.manifest = folder, read_manifest(folder)
+        self._files = {name: _lines(folder / name) for name in planned_files(self.manifest)}
+
+    def each(self) -> Iterator[tuple[Place, RunRecord]]:
+        """One at a time, in the order in which they were stored."""
+        planned, seen = set(self.manifest.runs), set[str]()
+        for name, lines in self._files.items():
+            for line, record in _decoded(path := self.folder / name, lines, Decoder()):
+                if record.run in seen or record.run not in planned:
+                    what = "is there twice" if record.run in seen else "is not in the manifest"
+                    raise TwiceError(f"{path}, line {line}: run {record.run} {what}. Restore the file.")
+                seen.add(record.run)
+                yield Place(name, line), record
+
+    def results(self) -> StoredResults:
+        found = {record.run: (place, record) for place, record in self.each()}
+        records = tuple(found[run][1] for run in self.manifest.runs if run in found)
+        return StoredResults(self.manifest, records, {run: place for run, (place, _) in found.items()})
 
 
 def read_results(folder: Path) -> StoredResults:
-    manifest = read_manifest(folder)
-    planned = set(manifest.runs)
-    records: dict[str, RunRecord] = {}
-    places: dict[str, Place] = {}
-    for name in planned_files(manifest):
-        for line, record in read_file(folder / name, Decoder()):
-            run = record.run
-            if run in records or run not in planned:
-                what = "is there twice" if run in records else "is not in the manifest"
-                raise TwiceError(f"{folder / name}, line {line}: run {run} {what}. Restore the file.")
-            records[run], places[run] = record, Place(name, line)
-    return StoredResults(manifest, tuple(records[run] for run in manifest.runs if run in records), places)
+    return Snapshot(folder).results()

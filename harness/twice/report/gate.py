@@ -3,8 +3,9 @@
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import tomlkit
 from tomlkit.items import Array
@@ -12,10 +13,12 @@ from tomlkit.items import Array
 from twice.errors import Exit
 from twice.explain.findings import Finding, by_case, decided, findings
 from twice.explain.words import quoted
-from twice.judge.gate import ACCEPTED, Outcome, exit_code
-from twice.judge.verdict import VIOLATIONS, Judged
+from twice.judge.gate import ACCEPTED, Outcome, exit_code, outcome
+from twice.judge.rules import Rules
+from twice.judge.verdict import VIOLATIONS, Judged, judge
 from twice.records.delivery import deliveries, service_ending
 from twice.records.manifest import Gap, Manifest
+from twice.records.read import Snapshot
 from twice.report.cells import model_note
 from twice.report.text import plain, shell_line
 from twice.report.words import counted, some
@@ -83,6 +86,18 @@ def _labelled(label: str, text: str, indent: int = 10) -> list[str]:
 class Gate:
     manifest: Manifest
     runs: Sequence[Judged]
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Self:
+        """A search has thousands of runs that pass. Of their journals it keeps only the notes."""
+        manifest, cases, runs = snapshot.manifest, snapshot.manifest.cases, dict[str, Judged]()
+        for _, record in snapshot.each():
+            run = judge(cases[record.suite, record.case], record)
+            if run.case.moves and outcome(manifest.suites[record.suite].definition, run) == Outcome("pass"):
+                notes = record.model_copy(update={"journal": tuple(record.events("note", "recording"))})
+                run = replace(run, record=notes, rules=Rules(run.case, notes))
+            runs[record.run] = run
+        return cls(manifest, [runs[name] for name in manifest.runs if name in runs])
 
     @cached_property
     def cases(self) -> list[tuple[Judged, Outcome]]:
