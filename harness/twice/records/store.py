@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -70,8 +71,8 @@ class Store:
     def _write_manifest(self) -> None:
         data = self.manifest.model_dump(mode="json", exclude_none=True)
         self._format = 1 if self._format == 1 and manifest_fits_format_1(data) else FORMAT
-        text = json.dumps(data | {"format": self._format}, indent=1, ensure_ascii=False)
-        _replace(self.folder / MANIFEST, [text.encode(), b"\n"])
+        parts = json.JSONEncoder(indent=1, ensure_ascii=False).iterencode(data | {"format": self._format})
+        _replace(self.folder / MANIFEST, map(str.encode, chain(parts, "\n")))
 
     def replan(self, manifest: Manifest) -> None:
         """For a plan that grows."""
