@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from twice.judge.bodies import Asked, prompt_of, said
+from twice.judge.bodies import prompt_of, said
 from twice.records.model import Event
 from twice.wire import WIRES
 from twice.wire.conversation import Conversation, ModelMessage, Reply, ToolCall
+from twice.wire.salvage import Asked
 
 ASKED = Conversation("model", (ModelMessage("user", "Go."),))
 CALLS = (ToolCall("a", "charge", '{"order": "A"}'), ToolCall("b", "refund", '{"order": "B"}'))

@@ -12,9 +12,9 @@ from twice.explain.layers import (
 from twice.explain.narration import told
 from twice.explain.trace import Trace
 from twice.explain.words import quoted, story
-from twice.judge.bodies import parsed
 from twice.judge.interaction import Interaction
 from twice.spec.markers import FAILURE, SUCCESS
+from twice.wire.salvage import parsed
 
 PASS_ON = Repair("setting", "Let a failure reach the caller: raise it, or exit with a status other than 0.")
 TELL_MODEL = Repair("setting", "When a reply cannot be read, tell the model so and ask again.")

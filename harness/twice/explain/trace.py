@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from twice.explain.words import quoted
-from twice.judge.bodies import Asked, parsed
 from twice.judge.claim import Claim, claim
 from twice.judge.interaction import Interaction, interactions
 from twice.judge.rules import Rules
 from twice.judge.verdict import Judged
 from twice.records.delivery import deliveries, service_ending
 from twice.records.model import RunRecord
+from twice.wire.salvage import Asked, parsed
 
 
 def names(call: Asked, tool: str | None) -> bool:

@@ -4,11 +4,11 @@ from twice.explain.layers import NEED_FINISH, Break, Repair, prompt
 from twice.explain.narration import told
 from twice.explain.trace import Trace, names
 from twice.explain.words import quoted, story
-from twice.judge.bodies import Asked, parsed
 from twice.judge.interaction import Interaction
 from twice.judge.rules import call_text
 from twice.records.model import Event
 from twice.spec.markers import SUCCESS
+from twice.wire.salvage import Asked, parsed
 
 CHECK_ARGUMENTS = Repair("status check", "Have the tool look up what its arguments name before it writes.")
 STRICT = Repair("setting", "Parse arguments strictly: never complete or mend JSON. Ask the model again.")

@@ -9,10 +9,7 @@ from twice.records.model import Event
 from twice.spec.markers import CALL_IN_TEXT, FAILURE, PENDING, SUCCESS
 from twice.wire import WIRES, raw
 from twice.wire.base import Wire
-from twice.wire.salvage import Asked as Asked
-from twice.wire.salvage import Said as Said
-from twice.wire.salvage import parsed as parsed
-from twice.wire.salvage import plain
+from twice.wire.salvage import Asked, Said, parsed, plain
 
 
 def json_parts(reply: Event) -> list[Any]:

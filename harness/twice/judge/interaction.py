@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from twice.judge.bodies import Prompt, Said, prompt_of, said
+from twice.judge.bodies import Prompt, prompt_of, said
 from twice.records.model import Event, EventKind, RunRecord
 from twice.spec.fault import Fault
 from twice.spec.markers import FAILURE, PENDING
+from twice.wire.salvage import Said
 
 
 @dataclass(frozen=True, eq=False)

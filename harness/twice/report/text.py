@@ -146,6 +146,3 @@ class Table:
         caption = latex(" ".join([f"{self.title.rstrip('.')}.", *self.notes]))
         ending = [r"\hline", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table}"]
         return "\n".join([r"\begin{table}", r"\centering", *grid, *ending])
-
-    def csv(self) -> str:
-        return csv_text([self.header, *self.rows])

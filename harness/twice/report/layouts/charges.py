@@ -37,12 +37,11 @@ def _table(view: SuiteView, part: str, cases: Sequence[str]) -> Table:
     notes = ["Charges for each order. Where repetitions differ, each outcome is given as k of n."]
     if any(_outcome(run) == NOT_RESUMED for run in runs):
         notes.append(f"{NOT_RESUMED}: nothing was charged twice, but only because the job never finished.")
-    reasons = [line for line in legend(runs) if not line.startswith("Marks:")]
     return Table(
         f"{view.name}: {part.replace('-', ' ') or 'charges'}",
         ["subject", *cases],
         [[heading(view.manifest, s), *(_cell(view.of(s, [case])) for case in cases)] for s in view.subjects],
-        [model_note(runs), *notes, *reasons],
+        [model_note(runs), *notes, *legend(runs)],
         f"{view.name}-{part}".rstrip("-"),
     )
 

@@ -4,12 +4,12 @@ import json
 import re
 from typing import Any, cast
 
-from twice.judge.bodies import parsed
 from twice.judge.claim import status_line
 from twice.judge.rules import FinalState, Measure, Rules, call_text
 from twice.records.model import Event, RunRecord
 from twice.spec.schema import misfit
 from twice.spec.templates.paired import KEY, PairOutcome
+from twice.wire.salvage import parsed
 from twice.worlds.hidden.setup import Setup
 
 
