@@ -17,7 +17,7 @@ from twice.explain.shortfalls import shortfall
 from twice.explain.trace import Trace
 from twice.explain.writes import unwanted
 from twice.judge import gate
-from twice.judge.criteria import check
+from twice.judge.criteria import unmet
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest
 from twice.records.model import Event
@@ -35,9 +35,8 @@ class Explained:
 
 def missed(manifest: Manifest, judged: Judged) -> list[Criterion]:
     """The criteria, or the budgets of a check, that this run fails on its own."""
-    criteria = manifest.suites[judged.record.suite].definition.criteria
-    mine = [one for one in criteria if not one.cases or judged.case.id in one.cases]
-    return [one for one in mine if check(one, [judged]).outcome == "fail"]
+    suite = manifest.suites[judged.record.suite].definition
+    return unmet(suite.criteria_of(judged.case.id), [judged])
 
 
 def fails(manifest: Manifest, judged: Judged) -> bool:

@@ -45,12 +45,16 @@ def check(condition: Condition, runs: Sequence[Judged]) -> Assessment:
     return Assessment("not-applicable" if runs else "not-run", tuple(runs))
 
 
+def unmet(criteria: Sequence[Criterion], runs: Sequence[Judged]) -> list[Criterion]:
+    return [criterion for criterion in criteria if check(criterion, runs).outcome == "fail"]
+
+
 def check_criterion(criterion: Criterion, cases: Sequence[str], runs: Sequence[Judged]) -> Assessment:
     """`cases` are all that the suite has for this kind of subject, and `runs` are one subject's.
 
     A criterion is not passed on a part of its cases.
     """
-    wanted = {case for case in cases if not criterion.cases or case in criterion.cases}
+    wanted = {case for case in cases if criterion.applies_to(case)}
     mine = [run for run in runs if run.case.id in wanted]
     finding = check(criterion, mine)
     if not wanted:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from twice.errors import Exit
-from twice.judge.criteria import check
+from twice.judge.criteria import unmet
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Known
 from twice.spec.criterion import Criterion
@@ -56,8 +56,8 @@ def _breach(criterion: Criterion, run: Judged) -> str:
 def outcome(suite: Suite, run: Judged, known: Sequence[Known] = ()) -> Outcome:
     if not run.measured:
         return Outcome("inconclusive" if run.verdict == "invalid" else "skipped", run.reason or "")
-    budgets = [one for one in suite.criteria if not one.cases or run.case.id in one.cases]
-    missed = [one for one in budgets if check(one, [run]).outcome == "fail"]
+    budgets = suite.criteria_of(run.case.id)
+    missed = unmet(budgets, [run])
     breaches = [_breach(one, run) for one in missed]
     if run.verdict in VIOLATIONS and all(one.measure != "verdict" for one in budgets):
         breaches.insert(0, run.verdict)

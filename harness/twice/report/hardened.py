@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from twice.judge.criteria import check
+from twice.judge.criteria import unmet
 from twice.judge.diff import WORDS, compare
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest
@@ -24,8 +24,7 @@ def _violates(runs: Sequence[Judged]) -> bool:
 
 
 def _failed(view: SuiteView, case: str, runs: Sequence[Judged]) -> list[str]:
-    criteria = [one for one in view.suite.criteria if not one.cases or case in one.cases]
-    return [one.id for one in criteria if check(one, runs).outcome == "fail"]
+    return [one.id for one in unmet(view.suite.criteria_of(case), runs)]
 
 
 def _in_full(view: SuiteView, case: str, runs: Sequence[Judged]) -> Cell:

@@ -41,6 +41,9 @@ class Criterion(Condition):
     cases: tuple[str, ...] = ()
     """Default: every case of the suite."""
 
+    def applies_to(self, case: str) -> bool:
+        return not self.cases or case in self.cases
+
 
 class FieldReport(Condition):
     """A report from the field. It is reproduced if the condition holds for its subject in this case."""

@@ -53,6 +53,9 @@ class Suite(Strict):
     def cases(self) -> tuple[Case, ...]:
         return (*self.listed_cases, *(self.paired.cases() if self.paired else ()), *audit_cases(self.tools))
 
+    def criteria_of(self, case: str) -> list[Criterion]:
+        return [criterion for criterion in self.criteria if criterion.applies_to(case)]
+
     @model_validator(mode="before")
     @classmethod
     def _is_not_too_long(cls, data: object) -> object:
