@@ -17,7 +17,7 @@ from twice.spec.files import read_toml, validate
 from twice.spec.markers import DONE
 from twice.spec.preset import STDIO
 from twice.spec.service import StandIn, Variable
-from twice.spec.strict import Name, Strict
+from twice.spec.strict import ONE_IS_A_LIST, Name, Strict, Text
 
 FILE = Path("twice.toml")
 
@@ -75,13 +75,8 @@ class Budget(Strict):
     """The most requests, to the model and the services together."""
     seconds: Annotated[float, Field(gt=0)] | None = None
     """The most seconds on the run's clock, from the first request."""
-    verdict: Annotated[tuple[Accepted, ...], Field(min_length=1)] | None = None
+    verdict: Annotated[tuple[Accepted, ...], Field(min_length=1), ONE_IS_A_LIST] | None = None
     """The verdict that passes, or a list of them. Default: any but a violation."""
-
-    @field_validator("verdict", mode="before")
-    @classmethod
-    def _one_is_a_list(cls, verdict: Any) -> Any:
-        return [verdict] if isinstance(verdict, str) else verdict
 
 
 class CheckCase(Budget):
@@ -112,25 +107,26 @@ class Explore(Strict):
     @field_validator("skip", "waive", mode="before")
     @classmethod
     def _one_is_a_list(cls, names: Any) -> Any:
+        """The name of a move may be a number, such as 503."""
         return [names] if isinstance(names, str | int) else names
 
 
 class Config(Strict):
     command: Words = ()
     """What runs your agent once, as a list of words. No shell reads it. A command after `--` replaces it."""
-    baseline: Annotated[str, Field(pattern=r"\S")] | None = None
+    baseline: Text | None = None
     """A file from `twice baseline`, relative to this one. Its findings are accepted."""
     answer: str = DONE
     """What the scripted model says once its calls have succeeded. A table gives a typed answer's fields."""
-    failed_answer: Annotated[str, Field(pattern=r"\S")] | None = None
+    failed_answer: Text | None = None
     """The same, once a call has failed. Default: `Failed`, or an answer made from the request's schema."""
     model: ModelHabits = ModelHabits()
     """How the scripted model behaves."""
-    recording: Annotated[str, Field(pattern=r"\S")] | None = None
+    recording: Text | None = None
     """A file from `twice record`, for the model to follow. A relative path starts at this file's folder."""
-    failure: tuple[Annotated[str, Field(pattern=r"\S")], ...] = ()
+    failure: Annotated[tuple[Text, ...], ONE_IS_A_LIST] = ()
     """Text by which your agent reports a failure, in a tool's result or in its output. Case is ignored."""
-    claim: Annotated[str, Field(pattern=r"\S")] | None = None
+    claim: Text | None = None
     """The field of a JSON answer that says whether the agent succeeded, such as `result.refunded`."""
     state: str | None = None
     """A shell command that prints a line for each write made so far."""
@@ -162,11 +158,6 @@ class Config(Strict):
     """Budgets of single cases, and cases of your own."""
     tools: tuple[dict[str, Any], ...] = Field(default=(), alias="tool")
     """Tools for the audit, which checks these tables itself. A check does not use them."""
-
-    @field_validator("failure", mode="before")
-    @classmethod
-    def _one_is_a_list(cls, text: Any) -> Any:
-        return [text] if isinstance(text, str) else text
 
     @field_validator("deliver", mode="before")
     @classmethod

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from twice.spec.strict import Strict
+from twice.spec.strict import Strict, Text
 
 SCRATCH_URLS = ("sqlite:///$TWICE_SCRATCH/", "sqlite:///${TWICE_SCRATCH}/")
 
@@ -12,7 +12,7 @@ SCRATCH_URLS = ("sqlite:///$TWICE_SCRATCH/", "sqlite:///${TWICE_SCRATCH}/")
 class Database(Strict):
     url: str
     """`sqlite:///PATH` or `postgresql://...`. `$NAME` stands for a variable, such as `$TWICE_SCRATCH`."""
-    tables: Annotated[tuple[Annotated[str, Field(pattern=r"\S")], ...], Field(min_length=1)]
+    tables: Annotated[tuple[Text, ...], Field(min_length=1)]
     """The tables in which a new row is a write that must happen once."""
 
     @property

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, JsonValue, field_validator
 
 from twice.spec.preset import GENERIC, MCP, ErrorReply, KeyRule, Preset, presets
-from twice.spec.strict import Strict, suggest
+from twice.spec.strict import ONE_IS_A_LIST, Strict, suggest
 from twice.spec.tool import ServedTool, check_tools
 
 CALL = "CALL"
@@ -73,7 +73,7 @@ class Route(Strict):
     """Its writes need not be made, and may be made though the clean run made none."""
     repeats: bool = False
     """The same write may be made more than once. If the clean run repeats one, its counts are the limit."""
-    vary: tuple[str, ...] = ()
+    vary: Annotated[tuple[str, ...], ONE_IS_A_LIST] = ()
     """Fields that are no part of a write, such as `meta.sent`, beyond those that are seen to vary."""
 
     @field_validator("after", "undoes", "replaces")
@@ -81,11 +81,6 @@ class Route(Strict):
     def _names_a_route(cls, after: str) -> str:
         *variable, route = re.split(r"\s+(?=[A-Za-z]+\s+/)", after.strip(), maxsplit=1)
         return " ".join([*variable, _route(route)])
-
-    @field_validator("vary", mode="before")
-    @classmethod
-    def _one_is_a_list(cls, names: object) -> object:
-        return [names] if isinstance(names, str) else names
 
 
 class StandIn(Strict):

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
@@ -22,6 +22,12 @@ def _plain_name(name: str) -> str:
 
 Name = Annotated[str, AfterValidator(_plain_name)]
 """Safe as part of a file name and of a run's id."""
+
+Text = Annotated[str, Field(pattern=r"\S")]
+"""Not blank."""
+
+ONE_IS_A_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+"""For a list of texts, where one text may stand without brackets."""
 
 
 def _words(annotation: Any) -> list[str]:
