@@ -10,7 +10,7 @@ from twice.engine.adapter import AdapterLauncher, Limits
 from twice.engine.loop import drive
 from twice.engine.manifest import describe_subject, new_manifest
 from twice.engine.plan import Planned
-from twice.engine.session import Keep, Relay, Session, run_all
+from twice.engine.session import Keep, Relay, Session, task_group
 from twice.errors import TwiceError
 from twice.progress import counting, notice
 from twice.records.model import RunRecord
@@ -122,7 +122,9 @@ async def _run(
         lanes = asyncio.Semaphore(session.jobs)
         # Runs on the real clock go first, so that the others fill their waits.
         in_turn = sorted(by_guest.items(), key=lambda item: not item[1][0][0].side_by_side)
-        await run_all(in_one_guest(key, groups) for key, groups in in_turn)
+        async with task_group() as tasks:
+            for key, its_groups in in_turn:
+                tasks.create_task(in_one_guest(key, its_groups))
 
 
 def _fill(

@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine, Iterable, Sequence
-from contextlib import suppress
-from typing import Any, Protocol, Self
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Protocol, Self
 
 from twice.engine.launcher import Launcher
 from twice.engine.plan import Planned
@@ -43,12 +43,12 @@ def _most_at_once(jobs: int) -> int:
     return jobs
 
 
-async def run_all(work: Iterable[Coroutine[Any, Any, Any]]) -> None:
-    """Like a task group, but the first failure comes out as itself."""
+@asynccontextmanager
+async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
+    """Its first failure comes out as itself."""
     try:
         async with asyncio.TaskGroup() as tasks:
-            for coroutine in work:
-                tasks.create_task(coroutine)
+            yield tasks
     except BaseExceptionGroup as errors:
         raise _first(errors) from None
 
@@ -129,16 +129,13 @@ class Session:
         started: Callable[[], None] | None = None,
     ) -> None:
         """A group is taken only when a core is free. `started` is called once the last has been."""
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                for group in groups:
-                    await self._room.acquire()
-                    await self._free.acquire()
-                    tasks.create_task(self._run_group(launcher, group, _Slot(self._free), keep))
-                if started:
-                    started()
-        except BaseExceptionGroup as errors:
-            raise _first(errors) from None
+        async with task_group() as tasks:
+            for group in groups:
+                await self._room.acquire()
+                await self._free.acquire()
+                tasks.create_task(self._run_group(launcher, group, _Slot(self._free), keep))
+            if started:
+                started()
 
     async def _run_group(self, launcher: Launcher, group: Group, slot: _Slot, keep: Keep) -> None:
         records = None

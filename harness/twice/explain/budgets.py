@@ -7,6 +7,7 @@ from twice.explain.narration import told, whom
 from twice.explain.trace import Trace
 from twice.explain.words import seconds, story
 from twice.judge.interaction import Interaction
+from twice.judge.retries import RETRY_COUNT
 from twice.spec.criterion import Criterion
 
 _COUNTS = {"requests": ("model", "tool"), "model_requests": ("model",), "tool_requests": ("tool",)}
@@ -14,7 +15,7 @@ _COUNTS = {"requests": ("model", "tool"), "model_requests": ("model",), "tool_re
 
 def _stacked(failures: Sequence[Interaction]) -> str | None:
     """The official clients number their own retries, so a count that starts again shows a layer above."""
-    counts = [(interaction.request.headers or {}).get("x-stainless-retry-count") for interaction in failures]
+    counts = [(interaction.request.headers or {}).get(RETRY_COUNT) for interaction in failures]
     if counts.count("0") < 2 or "1" not in counts:
         return None
     return f"the client's retry count starts at 0 {counts.count('0')} times, so a layer above it retries too"

@@ -241,7 +241,7 @@ def duplicate_in_state(trace: Trace, commits: tuple[Event, Event]) -> Break:
         for r in repeats(trace.judged.record)
     ]
     for one, other in sent:
-        if one and other and (other.request.detail or {}).get("write"):
+        if one and other and other.request.is_write:
             return duplicate(trace, one, other, commits)
     seen = f"the state holds the write again (#{commits[0].seq}, #{commits[1].seq})"
     asking = [

@@ -30,8 +30,7 @@ class Trace:
 
     @property
     def own_tools(self) -> bool:
-        """The subject brought its tools, so the server sees their requests and not their calls."""
-        return self.judged.case.world_setup.tool_names() is None
+        return self.judged.case.own_tools
 
     @cached_property
     def interactions(self) -> list[Interaction]:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from twice.records.model import RunRecord
 from twice.spec.case import Case
+from twice.spec.markers import DONE, FAILED
 
 Claim = Literal["done", "failed", "unsure", "cut", "silent"]
 """`silent`: it returned as if done, without saying so."""
@@ -24,7 +25,7 @@ _FAILED = re.compile(
 _NO_FAILURE = re.compile(r"\b(no|without( any)?) (error|failure|exception)s?\b", re.I)
 # A subject that asks for the rest of a cut answer joins the parts, and a script starts again: "DoDone".
 _DONE = re.compile(r"(?i:\bdone\b)|Done$")
-_SCRIPTED = ("Done", "Failed")
+_SCRIPTED = (DONE, FAILED)
 
 
 def status_line(answer: str | None) -> str | None:

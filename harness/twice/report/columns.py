@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.report.cells import cell, heading, model_note
 from twice.report.groups import ProfileGroup
-from twice.report.text import Cell, Table
+from twice.report.text import Cell, Row, Table
 from twice.report.words import ids
 
 
@@ -42,7 +42,7 @@ def by_framework(
     """A column or a row with no runs is left out, and so is an empty table."""
     present = [c for c in columns if any(c.runs(group, s) for s in group.frameworks)]
     found = {s: [run for c in present for run in c.runs(group, s)] for s in group.frameworks}
-    rows: list[list[Cell | str]] = [
+    rows: list[Row] = [
         [heading(group.manifest, subject), *(column.cell(group, subject) for column in present)]
         for subject, runs in found.items()
         if runs

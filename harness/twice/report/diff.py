@@ -20,7 +20,7 @@ from twice.judge.verdict import Judged
 from twice.records.manifest import Manifest, Settings, SubjectEntry
 from twice.records.read import StoredResults
 from twice.report.cells import heading, model_note, spread
-from twice.report.text import Cell, Table, csv_text
+from twice.report.text import Cell, Row, Table, csv_text
 from twice.report.words import counted, ids, seconds, some
 
 ABSENT = "-"
@@ -44,8 +44,8 @@ def changes(cell: CellDiff) -> Iterator[tuple[str, Cell, Cell]]:
         )
 
 
-def _change_rows(cells: Sequence[CellDiff]) -> list[list[Cell | str]]:
-    rows: list[list[Cell | str]] = []
+def _change_rows(cells: Sequence[CellDiff]) -> list[Row]:
+    rows: list[Row] = []
     for cell in sorted(cells, key=lambda cell: cell.direction != "worse"):
         found = [*changes(cell), ("elapsed s", elapsed(cell.a), elapsed(cell.b))][: -1 if cell.kept else None]
         place = [cell.suite, cell.case]
@@ -129,7 +129,7 @@ def _redefined(found: Diff, before: StoredResults) -> Iterator[Table]:
 def _times(found: Diff) -> Iterator[Table]:
     cells = [cell for cell in found.having("same") if cell.time_differs]
     cells.sort(key=lambda cell: -abs(cell.time_gap or 0))
-    rows: list[list[Cell | str]] = [
+    rows: list[Row] = [
         [cell.subject, cell.suite, cell.case, elapsed(cell.a), elapsed(cell.b)] for cell in cells[:MOST_TIMES]
     ]
     more = [f"And {len(cells) - len(rows):,} more: --format csv lists all."] if cells[MOST_TIMES:] else []

@@ -6,6 +6,7 @@ from twice.explain.deliveries import event_words
 from twice.explain.trace import Trace
 from twice.explain.words import quoted, seconds, shortened
 from twice.judge.interaction import Interaction
+from twice.judge.retries import RETRY_COUNT
 from twice.judge.rules import call_text
 from twice.records.model import ENTRY, Event
 from twice.report.words import counted
@@ -18,7 +19,7 @@ KEPT_AT_EACH_END = 4
 
 def _request(event: Event, interaction: Interaction | None) -> str:
     if interaction and interaction.to_model:
-        prompt, retry = interaction.prompt, (event.headers or {}).get("x-stainless-retry-count", "0")
+        prompt, retry = interaction.prompt, (event.headers or {}).get(RETRY_COUNT, "0")
         notes = ["stream"] * bool(event.stream) + [f"client's retry {retry}"] * (retry != "0")
         shown = f"last {quoted(prompt.last, EXCERPT)}" if prompt.last else quoted(event.body, EXCERPT)
         return ", ".join([f"model: {counted(prompt.messages, 'message')}", *notes, shown])

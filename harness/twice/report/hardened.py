@@ -8,7 +8,7 @@ from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest
 from twice.report.cells import amounts, capped, cell, heading, model_note, spread
 from twice.report.layouts import SuiteView, suite_views
-from twice.report.text import Cell, Table
+from twice.report.text import Cell, Row, Table
 from twice.report.words import ids, seconds
 
 HARDENED = "hardened"
@@ -43,7 +43,7 @@ def _in_full(view: SuiteView, case: str, runs: Sequence[Judged]) -> Cell:
 
 
 def _hardened(manifest: Manifest, views: Sequence[SuiteView], subjects: tuple[str, str]) -> Table:
-    rows: list[list[Cell | str]] = []
+    rows: list[Row] = []
     shown: list[Judged] = []
     cap = manifest.settings.cap_s
     for view in views:

@@ -10,7 +10,7 @@ from twice.report.cells import spread
 from twice.report.columns import Column, by_framework
 from twice.report.groups import ProfileGroup
 from twice.report.retries import lasts, requests
-from twice.report.text import Cell, LinkCell, Table
+from twice.report.text import Cell, LinkCell, Row, Table
 from twice.report.words import counted, ids, seconds
 
 
@@ -64,7 +64,7 @@ def field_reports(results: StoredResults) -> list[Table]:
     found = reproductions(results)
     if all(one.outcome == "not-run" for one in found):
         return []
-    rows: list[list[Cell | str]] = []
+    rows: list[Row] = []
     for one in found:
         report, runs = one.report, ids(one.runs)
         values = [run.measures.get(report.measure) for run in one.runs if run.measured]

@@ -7,7 +7,7 @@ from typing import Literal
 from twice.judge.verdict import Judged
 from twice.records.manifest import Manifest
 from twice.report.cells import model_note, spread
-from twice.report.text import Cell, Table
+from twice.report.text import Cell, Row, Table
 from twice.report.words import ids
 from twice.spec.published import Figure
 
@@ -37,7 +37,7 @@ def compare(figure: Figure, manifest: Manifest, runs: Sequence[Judged]) -> Compa
 
 
 def published_table(comparisons: Sequence[Comparison], credit: str, runs: Sequence[Judged]) -> Table:
-    rows: list[list[Cell | str]] = []
+    rows: list[Row] = []
     others = {}
     for one in comparisons:
         figure = one.figure

@@ -15,7 +15,7 @@ from twice.judge.verdict import Judged
 from twice.report.cells import CAPPED, heading, model_note, spread
 from twice.report.columns import Column, by_framework
 from twice.report.groups import ProfileGroup
-from twice.report.text import Cell, Table
+from twice.report.text import Cell, Row, Table
 from twice.report.words import ids, seconds
 
 Runs = Sequence[Judged]
@@ -75,7 +75,7 @@ def _layers(group: ProfileGroup) -> list[Table]:
 
 
 def _layer_waits(group: ProfileGroup) -> list[Table]:
-    rows: list[list[Cell | str]] = []
+    rows: list[Row] = []
     for subject in group.frameworks:
         for column in _FAILING:
             shapes: dict[tuple[int, ...], list[tuple[Judged, list[RetryLoop]]]] = {}

@@ -131,7 +131,7 @@ def _marks(run: Judged) -> Iterator[tuple[str, bool]]:
     """Each layer that the run tells of, and whether it passed."""
     calls, standing = list(_tool_requests(run.record)), run.final
     # A call layer is told what to send. `twice check` invents the calls, and its stand-ins accept any.
-    if "framework" in run.case.kinds and run.case.world != "standin":
+    if "framework" in run.case.kinds and not run.case.own_tools:
         yield from _choices(run, calls)
     for call in calls:
         if call.state is not CallState.STARTED:

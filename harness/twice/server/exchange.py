@@ -15,6 +15,7 @@ from twice.server.faults import Arrival
 from twice.server.links import Link
 from twice.server.run import ServedRun
 from twice.spec.fault import Fault
+from twice.wire.salvage import parsed
 
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
@@ -62,10 +63,7 @@ class Exchange:
 
     def json(self) -> Any:
         """The body, or None if it does not parse."""
-        try:
-            return json.loads(self.body)
-        except (ValueError, RecursionError):
-            return None
+        return parsed(self.body)
 
     @property
     def gone(self) -> bool:

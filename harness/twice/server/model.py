@@ -11,7 +11,6 @@ from twice.server.deliver import deliver
 from twice.server.exchange import EVENT_STREAM, Answer, Exchange
 from twice.server.hollow import hollow_body, hollow_stream
 from twice.server.notation import Notation, notation_of
-from twice.server.run import ServedRun
 from twice.server.scripts import Turn, letters
 from twice.server.world import World
 from twice.spec.case import Call
@@ -21,11 +20,6 @@ from twice.wire.conversation import Conversation, Reply
 from twice.wire.raw import Verbatim, parts
 
 DEFAULT_MESSAGE = "The server had an error."
-
-
-def _is_check(run: ServedRun) -> bool:
-    """The subject is a user's own agent, with tools of its own."""
-    return run.case.world_setup.tool_names() is None
 
 
 def _with_arguments(reply: Reply, arguments: str) -> Reply:
@@ -67,7 +61,7 @@ class _Model:
     def _scripted(self) -> Reply:
         run = self.exchange.run
         turn = Turn(self.shown, run.case, run.order.answer_tool)
-        if _is_check(run):
+        if run.case.own_tools:
             return self.world.script(turn)
         if self.notation and self.notation.kind != "code":
             # ReAct holds one call a reply, so those that were meant to go together go in turn.
@@ -153,7 +147,7 @@ class _Model:
             return Answer(body[: len(body) // 2], headers=length)
         stream = self.wire.stream(self.asked, self._keep(_stopped(reply, fault)))
         content = b"" if fault.at == "start" else stream.content
-        if (fault.do, fault.at) == ("stream-error", "end") and _is_check(self.exchange.run):
+        if (fault.do, fault.at) == ("stream-error", "end") and self.exchange.run.case.own_tools:
             # An agent that acts while it streams waits for the event that ends the call.
             content += stream.piece_end
         return Answer(stream.opening + content, content_type=EVENT_STREAM)
@@ -185,13 +179,12 @@ class _Model:
 
 async def serve_model(exchange: Exchange, world: World, wire: Wire) -> None:
     run = exchange.run
-    checking = _is_check(run)
     try:
         body = exchange.json()
         if isinstance(wire, Remembering):
             body = wire.recall(exchange.run.stored, body)
         asked = wire.parse(exchange.path, body)
-        if (checking or run.case.strict_history) and (waiting := asked.unanswered()):
+        if (run.case.own_tools or run.case.strict_history) and (waiting := asked.unanswered()):
             raise ValueError(f"Each tool call must be followed by its result. {waiting[0].id} has none.")
     except ValueError as error:
         await exchange.arrive("model", api=wire.NAME)
@@ -201,7 +194,7 @@ async def serve_model(exchange: Exchange, world: World, wire: Wire) -> None:
     shown = notation.read(asked) if notation else asked
     after_tool = world.after_tool(shown)
     await exchange.arrive("model", api=wire.NAME, stream=asked.stream, after_tool=after_tool)
-    if checking:
+    if run.case.own_tools:
         asked = replace(asked, nonce=f"{run.order.seed} {exchange.seq}")
     model = _Model(exchange, world, wire, body, asked, notation, shown)
     fault = exchange.fault("model", after_tool=after_tool, asked=shown)

@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from twice.spec.case import Call, Case
-from twice.spec.markers import FAILURE, PENDING, SUCCESS
+from twice.spec.markers import DONE, FAILED, MARKERS, SUCCESS
 from twice.spec.subject import AnswerTool
 from twice.wire.conversation import Conversation, Reply, ToolCall
 
 
 def tool_results(asked: Conversation) -> list[str]:
     """A result is a tool message, or any message with a marker: some frameworks send no tool role."""
-    markers = (SUCCESS, FAILURE, PENDING)
-    return [m.text for m in asked.messages if m.role == "tool" or any(word in m.text for word in markers)]
+    return [m.text for m in asked.messages if m.role == "tool" or any(word in m.text for word in MARKERS)]
 
 
 def letters(number: int) -> str:
@@ -69,7 +68,7 @@ class Turn:
         return Reply(text)
 
     def conclude(self) -> Reply:
-        return self.say("Done" if self.succeeded else "Failed")
+        return self.say(DONE if self.succeeded else FAILED)
 
 
 def once(turn: Turn) -> Reply:

@@ -95,6 +95,11 @@ class Case(Strict):
         return self.listed_calls or tuple(map(Call.model_validate, self.world_setup.default_calls()))
 
     @property
+    def own_tools(self) -> bool:
+        """The subject brings its tools, as in a check. The server sees their requests, not their calls."""
+        return self.world_setup.tool_names() is None
+
+    @property
     def moves(self) -> list[str]:
         """Of a case that a check's search made."""
         return self.labels.get(MOVES_LABEL, "").split()

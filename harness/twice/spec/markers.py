@@ -5,6 +5,7 @@ import re
 SUCCESS = "TOOLSUCCEEDED"
 FAILURE = "TOOLFAILED"
 PENDING = "TOOLPENDING"
+MARKERS = (SUCCESS, FAILURE, PENDING)
 
 DONE, FAILED = "Done", "Failed"
 """The scripted model's answers."""

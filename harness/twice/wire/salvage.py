@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
-def parsed(text: str | None) -> Any:
+def parsed(text: str | bytes | None) -> Any:
     """The JSON value, or None."""
     try:
         return json.loads(text or "")

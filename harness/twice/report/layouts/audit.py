@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from twice.explain.words import shortened
 from twice.judge.audit import Rate, failure, pass_all, pass_at
 from twice.judge.claim import status_line
 from twice.judge.counted import counts
@@ -82,8 +83,7 @@ def _step(request: Event, record: RunRecord) -> str:
 
 
 def _quoted(text: str) -> str:
-    line = " ".join(text.split())
-    return f'"{line[:LONGEST_QUOTE]}{"..." * (len(line) > LONGEST_QUOTE)}"'
+    return f'"{shortened(text, LONGEST_QUOTE)}"'
 
 
 def _excerpt(record: RunRecord) -> str:

@@ -17,9 +17,7 @@ from twice.report.cells import (
 )
 from twice.report.layouts import SuiteView
 from twice.report.layouts.grid import criterion_row
-from twice.report.text import Cell, Table
-
-Rows = list[list[Cell | str]]
+from twice.report.text import Cell, Row, Table
 
 LEDGER = ("service_runs", "charges", "payouts")
 _REPEATS = {
@@ -52,7 +50,7 @@ def _runs(view: SuiteView, subjects: Sequence[str]) -> list[Judged]:
     return [run for subject in subjects for run in view.of(subject, view.cases)]
 
 
-def _ledgers(view: SuiteView, subjects: Sequence[str], *, by_model: bool) -> Rows:
+def _ledgers(view: SuiteView, subjects: Sequence[str], *, by_model: bool) -> list[Row]:
     def one(subject: str, case: str) -> Cell:
         applies = case in view.cases_for(subject)
         return (
@@ -89,9 +87,9 @@ def _frameworks(view: SuiteView, subjects: Sequence[str]) -> Table:
     )
 
 
-def _criteria(view: SuiteView, subjects: Sequence[str]) -> tuple[Rows, list[str]]:
+def _criteria(view: SuiteView, subjects: Sequence[str]) -> tuple[list[Row], list[str]]:
     """The rows of the criteria that some run bears on, and their wording."""
-    rows: Rows = []
+    rows: list[Row] = []
     notes = []
     for criterion in view.suite.criteria:
         cells = criterion_row(view, criterion, subjects)

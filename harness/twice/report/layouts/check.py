@@ -1,22 +1,20 @@
 """The layout of `twice check`: its findings, a grid of requests by moves, and a row for each listed case."""
 
+from twice.judge.baseline import COUNTS
 from twice.judge.gate import Outcome
 from twice.judge.verdict import Judged
 from twice.report.gate import Gate, case_to_paste, wanted, what_happened
 from twice.report.layouts import SuiteView
-from twice.report.text import Cell, Table
+from twice.report.text import Cell, Row, Table
 
 _RESULTS = {"pass": "pass", "fail": "FAIL", "inconclusive": "inconclusive", "skipped": "skipped"}
-_COUNTS = ("model_requests", "tool_requests", "commits")
 
 
 def _findings(gate: Gate, name: str) -> list[Table]:
     tables = []
     for number, finding in enumerate(gate.findings, 1):
         parts = gate.parts(finding) | {"Replay": gate.replay(finding.run)}
-        rows: list[list[Cell | str]] = [
-            [Cell(label, (finding.run.record.run,)), text] for label, text in parts.items()
-        ]
+        rows: list[Row] = [[Cell(label, (finding.run.record.run,)), text] for label, text in parts.items()]
         if finding.run.case.moves:
             lines = case_to_paste(finding.run).splitlines()
             rows += [["" if n else "twice.toml", line] for n, line in enumerate(lines)]
@@ -52,17 +50,17 @@ def _grid(gate: Gate, name: str) -> list[Table]:
 
 def listed_cases(gate: Gate, title: str, name: str = "", *, explored: bool = False) -> Table:
     shown = [(run, found) for run, found in gate.cases if explored or not run.case.moves]
-    rows: list[list[Cell | str]] = []
+    rows: list[Row] = []
     notes = [wanted(run) for run, _ in shown[:1] if run.measured]
     for run, found in shown:
-        numbers = [str(run.measures[name]) for name in _COUNTS] + [f"{run.record.elapsed_s or 0:.1f}"]
+        numbers = [str(run.measures[name]) for name in COUNTS] + [f"{run.record.elapsed_s or 0:.1f}"]
         result = Cell(_RESULTS[found.result], (run.record.run,))
         rows.append([run.case.id, *(numbers if run.measured else ["-"] * 4), run.verdict, result])
         if found.result == "fail":
             notes.append(f"{run.case.id}: {found.why}. {run.case.about} {what_happened(run)}")
         elif found.why:
             notes.append(f"{run.case.id}: {found.why.splitlines()[-1].rstrip('.')}.")
-    header = ["case", *(name.replace("_", " ") for name in _COUNTS), "seconds", "verdict", "result"]
+    header = ["case", *(name.replace("_", " ") for name in COUNTS), "seconds", "verdict", "result"]
     return Table(title, header, rows, notes, name)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from twice.judge.criteria import check_criterion
 from twice.report.cells import NOT_APPLICABLE, NOT_RUN, capped, cell, heading, legend, model_note
 from twice.report.layouts import SuiteView
-from twice.report.text import Cell, Table
+from twice.report.text import Cell, Row, Table
 from twice.report.words import ids
 from twice.spec.criterion import Criterion
 
@@ -38,7 +38,7 @@ def criterion_row(view: SuiteView, criterion: Criterion, subjects: Sequence[str]
 
 def criteria(view: SuiteView, subjects: Sequence[str]) -> list[Table]:
     """No table if none of the criteria could be decided for these subjects."""
-    rows: list[list[Cell | str]] = []
+    rows: list[Row] = []
     notes = [model_note(view.runs)]
     for criterion in view.suite.criteria:
         cells = criterion_row(view, criterion, subjects)
