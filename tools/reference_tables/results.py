@@ -11,7 +11,7 @@ from twice.errors import TwiceError
 from twice.judge.diff import Side, at_cap, diff
 from twice.judge.verdict import Judged
 from twice.records.read import REFERENCE
-from twice.report.diff import baseline_csv
+from twice.report.baseline import baseline_csv
 from twice.report.published import compare, published_table
 from twice.report.summary import Summary
 from twice.report.text import Cell, Table, markdown

@@ -1,27 +1,21 @@
 """The container: a BagIt bag (RFC 8493) in a zip whose bytes depend on its contents alone."""
 
 import hashlib
-import json
 import re
 import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from twice.errors import Exit, TwiceError
-from twice.runtime.process import PACKAGE
 from twice.runtime.scratch import temporary_folder
 from twice.spec.files import replacing
 
 PAYLOAD = "data"
 INDEX = "bag.json"
 """The file, in the payload, by which a bag is known as ours."""
-FORMAT = 1
 RESULTS = "results"
 """The folder of the results, in the payload."""
 
@@ -134,33 +128,3 @@ def wrong_sums(root: Path) -> list[str]:
     payload = {name for name in present if name.startswith(f"{PAYLOAD}/")}
     tags = present - payload - {_TAG_SUMS}
     return [*_wrong_sums(root, _TAG_SUMS, tags), *_wrong_sums(root, _SUMS, payload)]
-
-
-class BagIndex(BaseModel):
-    """What a bag holds, and which twice derived its tables. Later releases must go on reading it."""
-
-    format: int = FORMAT
-    twice: str
-    """The version that packed the bag."""
-    derived_by: str
-    """See `deriving_code`."""
-    records_sha256: str
-    """Of every manifest and file of records, with their names."""
-
-
-def records_sha256(files: Mapping[str, bytes]) -> str:
-    sums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-    return hashlib.sha256(json.dumps(sums, sort_keys=True).encode()).hexdigest()
-
-
-def deriving_code() -> str:
-    """A hash of the whole package, so that nothing which turns records into tables can be left out.
-
-    A version is not enough: checkouts share one.
-    """
-    code = hashlib.sha256(" ".join(map(version, ("numpy", "tabulate"))).encode())
-    for path in sorted(PACKAGE.rglob("*.py")):
-        # A wheel has the suites and the frameworks in `data`, and a checkout has them elsewhere.
-        if not path.is_relative_to(PACKAGE / "data"):
-            code.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    return code.hexdigest()

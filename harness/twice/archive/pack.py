@@ -7,9 +7,10 @@ from importlib.metadata import distribution
 from pathlib import Path, PurePosixPath
 
 from twice import __version__
-from twice.archive.bag import INDEX, RESULTS, BagIndex, deriving_code, files_in, records_sha256
+from twice.archive.bag import INDEX, RESULTS, files_in
 from twice.archive.citation import ArchiveSettings, Citation
 from twice.archive.dictionary import dictionary
+from twice.archive.index import BagIndex, deriving_code, records_sha256
 from twice.archive.leaks import LeakScreen
 from twice.archive.readme import RECORDS_LICENCE, readme
 from twice.archive.schema import line_schema, manifest_schema

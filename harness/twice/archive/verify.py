@@ -13,19 +13,8 @@ from pathlib import Path
 import bagit
 
 from twice import __version__
-from twice.archive.bag import (
-    FORMAT,
-    INDEX,
-    PAYLOAD,
-    RESULTS,
-    BagIndex,
-    DamagedError,
-    deriving_code,
-    files_in,
-    opened,
-    records_sha256,
-    wrong_sums,
-)
+from twice.archive.bag import INDEX, PAYLOAD, RESULTS, DamagedError, files_in, opened, wrong_sums
+from twice.archive.index import FORMAT, BagIndex, deriving_code, records_sha256
 from twice.archive.pack import results_folders, stored_files
 from twice.errors import Exit, InconclusiveError, TwiceError
 from twice.records.read import read_results

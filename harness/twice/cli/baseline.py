@@ -17,7 +17,7 @@ def command(
     """Write each cell's outcome to a small file to commit, for `twice diff` and `twice check`."""
     from twice.cli._results import open_results
     from twice.judge.baseline import Baseline
-    from twice.report.diff import baseline_csv
+    from twice.report.baseline import baseline_csv
 
     results, runs = open_results(folder)
     if results.lack or any(record.spoiled for record in results.records):

@@ -1,26 +1,23 @@
 """What `twice diff` prints: the cells that changed, beside what else did."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from twice.judge import gate
 from twice.judge.diff import (
     NOTABLE_SECONDS,
     NOTABLE_SHARE,
-    WORDS,
     CellDiff,
     Diff,
     Side,
     Status,
     durations,
-    outcome,
 )
 from twice.judge.rules import Measure
 from twice.judge.verdict import Judged
-from twice.records.manifest import Manifest, Settings, SubjectEntry
+from twice.records.manifest import Settings, SubjectEntry
 from twice.records.read import StoredResults
 from twice.report.cells import heading, model_note, spread
-from twice.report.text import Cell, Row, Table, csv_text
+from twice.report.text import Cell, Row, Table
 from twice.report.words import counted, ids, seconds, some
 
 ABSENT = "-"
@@ -206,38 +203,3 @@ def diff_rows(found: Diff) -> list[dict[str, Measure]]:
             row[f"{side}_elapsed_s"] = spread(durations(runs)) or None
         rows.append(row | {"direction": cell.direction})
     return rows
-
-
-def _accepted(run: Judged, check: Manifest | None) -> list[dict[str, Measure]]:
-    """The further fields of each of a run's lines."""
-    if (
-        check
-        and run.case.faults
-        and gate.outcome(check.suites[run.record.suite].definition, run).result == "fail"
-    ):
-        fields = ("write", "made", "wanted")
-        return [
-            {"accepted": "yes"} | {f: getattr(one, f) for f in fields if one.write}
-            for one in gate.as_known(run)
-        ]
-    return [{}]
-
-
-def baseline_csv(runs: Iterable[Judged], *fields: str, check: Manifest | None = None, **shared: str) -> str:
-    """A line for each outcome of a cell. Sorted, so that only the lines of changed cells change.
-
-    The failures of a `check` are marked as accepted, with a line for each wrong write.
-    """
-    cell, last = ("subject", *fields, "model", "case"), [*WORDS, *shared]
-    last += ["accepted", "write", "made", "wanted"] * bool(check)
-    rows = [
-        {name: getattr(run.record, name) for name in cell} | outcome(run) | shared | more
-        for run in runs
-        for more in _accepted(run, check)
-    ]
-    header = [
-        *cell,
-        *dict.fromkeys(name for row in rows for name in row if name not in (*cell, *last)),
-        *last,
-    ]
-    return csv_text([header, *sorted({tuple(str(row.get(name, "")) for name in header) for row in rows})])

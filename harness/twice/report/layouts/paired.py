@@ -13,7 +13,8 @@ from twice.report.layouts import SuiteView
 from twice.report.scores import coverage_notes, overlap, player_note, reference_note
 from twice.report.text import Cell, Row, Table
 from twice.report.words import counted, ids
-from twice.spec.templates.paired import CONDITIONS, TOPOLOGIES, Paired, PairOutcome, Treatment, load_paper
+from twice.spec.published import load_paper
+from twice.spec.templates.paired import CONDITIONS, TOPOLOGIES, Paired, PairOutcome, Treatment
 
 INTERVALS = f"In brackets: the 95% interval from {RESAMPLES:,} resamples of the contexts."
 _MEANINGS: dict[Score, str] = {

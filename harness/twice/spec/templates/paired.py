@@ -7,9 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from twice.spec.bundled import SUITES
 from twice.spec.case import Case
-from twice.spec.files import read_toml, validate
 from twice.spec.strict import Name, Strict
 
 Topology = Literal["create-once", "ordered-transition", "reserve-then-link"]
@@ -170,22 +168,3 @@ def _setup(name: str, topology: Topology, template: Template, condition: Treatme
         digest = hashlib.sha256(name.encode()).digest()
         setup["key"] = "task-" + "".join("bcdfghjklmnpqrst"[byte % 16] for byte in digest[:8])
     return setup
-
-
-class PairedFigure(Strict):
-    condition: Treatment
-    topology: Topology | None = None
-    score: float
-
-
-class Paper(Strict):
-    """A bundled suite's `published.toml`: what others measured with the same design."""
-
-    credit: str
-    model: str
-    figures: tuple[PairedFigure, ...] = Field(alias="figure")
-
-
-def load_paper(suite: str) -> Paper | None:
-    path = SUITES / suite / "published.toml"
-    return validate(Paper, read_toml(path), path) if path.is_file() else None
