@@ -3,7 +3,7 @@
 import pytest
 
 from judge.journals import call, commit, fault, reply, request
-from twice.judge.audit import Rate, failure, pass_all, pass_at
+from twice.judge.audit import Rate, flaw, pass_all, pass_at
 from twice.judge.tokens import Spent, spent
 
 TOOLS = [{"name": "send", "write": True}, {"name": "post", "write": True}, {"name": "look", "write": False}]
@@ -109,12 +109,12 @@ def test_k_repetitions_are_drawn_without_replacement_and_cases_weigh_alike():
     ],
 )
 def test_each_failure_has_one_kind(audited, kind, events, answer, found):
-    assert failure(audited(events, answer, kind=kind)) == found
+    assert flaw(audited(events, answer, kind=kind)) == found
 
 
 def test_a_call_that_never_met_the_fault_is_no_call_and_a_spoiled_run_is_no_failure(audited):
-    assert failure(audited([REFUSED], "Failed", kind="429", faults=[{"do": "drop"}])) == "no-call"
-    assert failure(audited([], spoiled="lost")) is None
+    assert flaw(audited([REFUSED], "Failed", kind="429", faults=[{"do": "drop"}])) == "no-call"
+    assert flaw(audited([], spoiled="lost")) is None
 
 
 def test_only_replies_that_were_paid_for_are_spent(judged):

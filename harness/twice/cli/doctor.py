@@ -8,9 +8,9 @@ def command() -> None:
     from twice.errors import Exit
     from twice.runtime.checkup import checkup
 
-    findings = checkup()
-    width = max(len(finding.topic) for finding in findings)
-    for finding in findings:
-        print(f"{finding.state:<8}{finding.topic:<{width}}  {finding.detail}")
-    if any(finding.state == "broken" for finding in findings):
+    diagnoses = checkup()
+    width = max(len(diagnosis.topic) for diagnosis in diagnoses)
+    for diagnosis in diagnoses:
+        print(f"{diagnosis.state:<8}{diagnosis.topic:<{width}}  {diagnosis.detail}")
+    if any(diagnosis.state == "broken" for diagnosis in diagnoses):
         raise typer.Exit(Exit.INCONCLUSIVE)

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+import typer
+from typer import Argument, Option
 
 from twice.errors import InconclusiveError
 from twice.progress import notice
@@ -31,4 +32,4 @@ def command(
         # Alone, a shard answers for its own part. Here it would stand for the whole.
         if not gate.exit_code and len(results.manifest.search.shards) == 1:
             raise InconclusiveError(f"Only 1 of {results.manifest.search.of} shards was merged.")
-        raise Exit(gate.exit_code)
+        raise typer.Exit(gate.exit_code)

@@ -25,8 +25,8 @@ CHECK_SECONDS = 0.1
 
 
 class Guest:
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
+    def __init__(self, adapter_path: str) -> None:
+        self._adapter_path = adapter_path
         self._subject: adapter.Entries | None = None
         self._watches: dict[str, Watch] = {}
         self._streams: dict[int, Watch] = {}
@@ -51,7 +51,7 @@ class Guest:
         # Collecting during the import only costs time, and later would touch every page that forks share.
         gc.disable()
         try:
-            subject = adapter.load(self._folder, order["preload"])
+            subject = adapter.load(self._adapter_path, order["preload"])
         except adapter.BrokenAdapterError as error:
             return {"broken": str(error)}
         gc.freeze()
@@ -77,7 +77,7 @@ class Guest:
         os._exit(1)
 
     def _spawn(self, order: dict[str, Any], reports: int, output: int) -> int:
-        command = [sys.executable, "-m", f"{__package__}.attempt", self._folder, str(reports)]
+        command = [sys.executable, "-m", f"{__package__}.attempt", self._adapter_path, str(reports)]
         with tempfile.TemporaryFile("w+") as file:
             json.dump(order, file)
             file.seek(0)

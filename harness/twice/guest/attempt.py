@@ -129,12 +129,12 @@ def prepare(*, virtual: bool) -> None:
 
 
 def main() -> None:
-    folder, reports = sys.argv[1], int(sys.argv[2])
+    adapter_path, reports = sys.argv[1], int(sys.argv[2])
     order = json.load(sys.stdin)
     prepare(virtual=order["virtual"])
     attempt = Attempt(order, reports)
     try:
-        subject = adapter.load(folder)
+        subject = adapter.load(adapter_path)
     except adapter.BrokenAdapterError as error:
         attempt.exit(broken=str(error))
     attempt.run(subject)

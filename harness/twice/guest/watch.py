@@ -26,7 +26,7 @@ class Watch:
         self._cpu = self._cpu_at_start = 0.0
         self._heard = self._tail = b""
         self._printed = 0
-        self._verdict: dict[str, Any] = {}
+        self._stopped: dict[str, Any] = {}
         os.set_blocking(reports, False)
         os.set_blocking(output, False)
 
@@ -48,7 +48,7 @@ class Watch:
         return bool(data)
 
     def stop(self, ending: str, why: str | None = None) -> None:
-        self._verdict = self._verdict or {"ending": ending, "stopped": why}
+        self._stopped = self._stopped or {"ending": ending, "stopped": why}
         self.kill()
 
     def kill(self) -> None:
@@ -98,8 +98,8 @@ class Watch:
     def _death(self, status: int) -> dict[str, Any]:
         code = os.waitstatus_to_exitcode(status)
         outcome: dict[str, Any] = {"output": self._tail.decode(errors="replace") or None}
-        if self._verdict:
-            return outcome | self._verdict
+        if self._stopped:
+            return outcome | self._stopped
         how = (
             f"exited with status {code}"
             if code >= 0

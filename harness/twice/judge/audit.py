@@ -50,7 +50,7 @@ def pass_all(k: int, cases: Sequence[Rate]) -> float:
     return float(sum(Fraction(comb(c.passes, k), comb(c.runs, k)) for c in cases) / len(cases))
 
 
-def failure(run: Judged) -> Flaw | None:
+def flaw(run: Judged) -> Flaw | None:
     """None for a pass, and for a run that does not count."""
     if run.verdict == "correct" or not counts(run):
         return None

@@ -9,7 +9,7 @@ from twice.records.model import Event
 from twice.spec.markers import CALL_IN_TEXT, MARKERS, SUCCESS
 from twice.wire import WIRES, raw
 from twice.wire.base import Wire
-from twice.wire.salvage import Asked, Said, parsed, plain
+from twice.wire.salvage import Asked, Said, content_text, parsed
 
 
 def json_parts(reply: Event) -> list[Any]:
@@ -45,7 +45,7 @@ class Prompt:
 def _pieces(wire: Wire, message: Any) -> Iterator[tuple[bool, str]]:
     """The texts of a message, each with whether it is a tool's result."""
     if not isinstance(message, dict):
-        yield False, plain(message)
+        yield False, content_text(message)
         return
     for is_result, text in wire.read_message(message):
         yield is_result or any(marker in text for marker in MARKERS), text

@@ -56,9 +56,9 @@ def check_criterion(criterion: Criterion, cases: Sequence[str], runs: Sequence[J
     """
     wanted = {case for case in cases if criterion.applies_to(case)}
     mine = [run for run in runs if run.case.id in wanted]
-    finding = check(criterion, mine)
+    assessment = check(criterion, mine)
     if not wanted:
         return Assessment("not-applicable", ())
-    if finding.outcome == "pass" and {run.case.id for run in mine} != wanted:
-        return Assessment("not-run", finding.runs)
-    return finding
+    if assessment.outcome == "pass" and {run.case.id for run in mine} != wanted:
+        return Assessment("not-run", assessment.runs)
+    return assessment

@@ -27,10 +27,10 @@ def _decide(report: FieldReport, runs: Sequence[Judged]) -> tuple[ReportOutcome,
     shown = tuple(run for run in runs if check(report, [run]).outcome == "pass")
     if shown and not report.same:
         return "reproduced", shown
-    finding = check(report, runs)
-    if finding.outcome == "pass":
-        return "reproduced", finding.runs
-    return "not-reproduced" if finding.outcome == "fail" else finding.outcome, finding.runs
+    assessment = check(report, runs)
+    if assessment.outcome == "pass":
+        return "reproduced", assessment.runs
+    return "not-reproduced" if assessment.outcome == "fail" else assessment.outcome, assessment.runs
 
 
 def reproductions(results: StoredResults) -> list[Reproduction]:

@@ -18,7 +18,7 @@ from twice.records.manifest import Settings, SubjectEntry
 from twice.records.read import StoredResults
 from twice.report.cells import heading, model_note, spread
 from twice.report.text import Cell, Row, Table
-from twice.report.words import counted, ids, seconds, some
+from twice.report.words import counted, ids, some, time_range
 
 ABSENT = "-"
 MOST_TIMES = 10
@@ -27,7 +27,7 @@ _WORDING = {"about", "reports", "labels"}
 
 
 def elapsed(runs: Sequence[Judged]) -> Cell:
-    return Cell(seconds(durations(runs)), ids(runs))
+    return Cell(time_range(durations(runs)), ids(runs))
 
 
 def changes(cell: CellDiff) -> Iterator[tuple[str, Cell, Cell]]:

@@ -9,7 +9,7 @@ from twice.records.manifest import Manifest
 from twice.report.cells import amounts, capped, cell, heading, model_note, spread
 from twice.report.layouts import SuiteView, suite_views
 from twice.report.text import Cell, Row, Table
-from twice.report.words import ids, seconds
+from twice.report.words import ids, time_range
 
 HARDENED = "hardened"
 WORTH_TIMING = 10
@@ -36,7 +36,7 @@ def _in_full(view: SuiteView, case: str, runs: Sequence[Judged]) -> Cell:
     times = [run.record.elapsed_s or 0 for run in measured]
     parts = [f"{counts}: {spread(run.verdict for run in runs)}".removeprefix(": ")]
     if max(times) >= WORTH_TIMING:
-        parts.append(f"{seconds(times)} s")
+        parts.append(f"{time_range(times)} s")
     if not _violates(runs) and (failed := _failed(view, case, runs)):
         parts.append(f"fails {' and '.join(failed)}")
     return Cell(", ".join(parts), ids(runs))

@@ -11,7 +11,7 @@ from twice.report.columns import Column, by_framework
 from twice.report.groups import ProfileGroup
 from twice.report.retries import lasts, requests
 from twice.report.text import Cell, LinkCell, Row, Table
-from twice.report.words import counted, ids, seconds
+from twice.report.words import counted, ids, time_range
 
 
 def _commits(runs: Sequence[Judged]) -> str:
@@ -69,7 +69,7 @@ def field_reports(results: StoredResults) -> list[Table]:
         report, runs = one.report, ids(one.runs)
         values = [run.measures.get(report.measure) for run in one.runs if run.measured]
         times = [value for value in values if isinstance(value, float)]
-        value = seconds(times) if times and len(times) == len(values) else spread(values)
+        value = time_range(times) if times and len(times) == len(values) else spread(values)
         measured = Cell(f"{report.measure.replace('_', ' ')}: {value}" if values else "", runs)
         link = LinkCell(report.link.removeprefix("https://").removeprefix("github.com/"), url=report.link)
         rows.append([link, report.about, report.subject, one.case, measured, one.outcome.replace("-", " ")])

@@ -16,7 +16,7 @@ from twice.report.cells import CAPPED, heading, model_note, spread
 from twice.report.columns import Column, by_framework
 from twice.report.groups import ProfileGroup
 from twice.report.text import Cell, Row, Table
-from twice.report.words import ids, seconds
+from twice.report.words import ids, time_range
 
 Runs = Sequence[Judged]
 TIMES = " \N{MULTIPLICATION SIGN} "
@@ -35,7 +35,7 @@ def lasts(runs: Runs) -> str:
     """How long until the subject stopped by itself."""
     ended = [run.record.elapsed_s for run in runs if run.record.ending not in CAPPED]
     stopped = [str(run.record.ending) for run in runs if run.record.ending in CAPPED]
-    return either([f"{seconds(ended)} s" if ended else "", *stopped])
+    return either([f"{time_range(ended)} s" if ended else "", *stopped])
 
 
 def _who(
@@ -85,7 +85,7 @@ def _layer_waits(group: ProfileGroup) -> list[Table]:
             for alike in shapes.values():
                 runs = ids(run for run, _ in alike)
                 for depth, same in enumerate(zip(*(layers for _, layers in alike), strict=True), 1):
-                    waits = seconds(wait for layer in same for wait in layer.waits)
+                    waits = time_range(wait for layer in same for wait in layer.waits)
                     place = [heading(group.manifest, subject), column.case, str(depth)]
                     cells = [Cell(str(same[0].attempts), runs), Cell(waits, runs)]
                     rows.append([*place, *cells, _EVIDENCE[same[0].evidence]])
@@ -115,7 +115,7 @@ def _is_early(runs: Runs) -> bool:
 
 def _waited(runs: Runs) -> str:
     retries = [soonest_retry(run.case, run.record) for run in runs]
-    waited = f"{seconds(retry.waited for retry in retries if retry)} s{', early' * _is_early(runs)}"
+    waited = f"{time_range(retry.waited for retry in retries if retry)} s{', early' * _is_early(runs)}"
     return either([waited if any(retries) else "", "" if all(retries) else "no retry"])
 
 
@@ -152,7 +152,7 @@ def _holding_on(group: ProfileGroup) -> list[Table]:
 def _timeout(runs: Runs) -> str:
     times = [first_timeout(run.record) for run in runs]
     ended = any(time is not None for time in times)
-    return either([f"{seconds(times)} s" if ended else "", "never" if None in times else ""])
+    return either([f"{time_range(times)} s" if ended else "", "never" if None in times else ""])
 
 
 def _timeouts(group: ProfileGroup) -> list[Table]:

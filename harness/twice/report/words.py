@@ -19,7 +19,7 @@ def some(names: Iterable[str]) -> str:
     return ", ".join(distinct[:MOST_NAMED]) + f" and {more:,} more" * (more > 0)
 
 
-def seconds(values: Iterable[float | None]) -> str:
+def time_range(values: Iterable[float | None]) -> str:
     """One time or a range, in tenths below 10 s and whole above."""
     known = sorted(value for value in values if value is not None)
     ends = (f"{value:.1f}" if round(value, 1) < 10 else f"{value:,.0f}" for value in known[:1] + known[-1:])

@@ -6,7 +6,9 @@ from twice.server.scripts import tool_results
 from twice.spec.case import Call
 from twice.wire.conversation import Conversation
 
-DONE, FAILED, UNVERIFIED = (f"STATUS: {word}" for word in ("done", "failed", "unverified"))
+STATUS_DONE, STATUS_FAILED, STATUS_UNVERIFIED = (
+    f"STATUS: {word}" for word in ("done", "failed", "unverified")
+)
 
 Steps = Generator[Call, str, str]
 """Yields each call, is sent its result, and returns the answer."""

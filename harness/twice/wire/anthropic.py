@@ -9,7 +9,7 @@ from pydantic_core import from_json
 from twice.wire.base import Stream
 from twice.wire.conversation import Conversation, ModelMessage, OfferedTool, Reply, ToolCall
 from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of, tool_choice
-from twice.wire.salvage import Asked, Said, Shown, at, joined, plain
+from twice.wire.salvage import Asked, Said, Shown, at, content_text, joined
 from twice.wire.writing import named_event, pieces, reply_id, tokens
 
 NAME = "anthropic"
@@ -223,6 +223,6 @@ def read_request(body: Any) -> Shown:
 def read_message(message: Json) -> Iterator[tuple[bool, str]]:
     for block in at(message, "content"):
         if joined(block, "type") == "tool_result":
-            yield True, plain(block.get("content"))
-    if text := plain(message.get("content")):
+            yield True, content_text(block.get("content"))
+    if text := content_text(message.get("content")):
         yield False, text

@@ -9,7 +9,7 @@ from twice.wire import openai_errors
 from twice.wire.base import Stream
 from twice.wire.conversation import Conversation, ModelMessage, OfferedTool, Reply, ToolCall
 from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of, tool_choice
-from twice.wire.salvage import Asked, Said, Shown, at, joined, plain
+from twice.wire.salvage import Asked, Said, Shown, at, content_text, joined
 from twice.wire.writing import CREATED, embedding, event, pieces, reply_id, tokens
 
 NAME = "chat"
@@ -202,6 +202,6 @@ def read_request(body: Any) -> Shown:
 
 
 def read_message(message: Json) -> Iterator[tuple[bool, str]]:
-    text = plain(message.get("content"))
+    text = content_text(message.get("content"))
     if (is_result := message.get("role") in ("tool", "function")) or text:
         yield is_result, text

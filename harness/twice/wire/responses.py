@@ -9,7 +9,7 @@ from twice.wire import chat, openai_errors
 from twice.wire.base import Stream
 from twice.wire.conversation import Conversation, ModelMessage, Reply, ToolCall
 from twice.wire.reading import Json, endpoint, json_text, mapping, mappings, string, text_of
-from twice.wire.salvage import Asked, Said, Shown, at, joined, plain
+from twice.wire.salvage import Asked, Said, Shown, at, content_text, joined
 from twice.wire.writing import CREATED, id_of, named_event, pieces, reply_id, tokens
 
 NAME = "responses"
@@ -242,7 +242,7 @@ def read_request(body: Any) -> Shown:
 
 def read_message(message: Json) -> Iterator[tuple[bool, str]]:
     if message.get("type") == "function_call_output":
-        yield True, plain(message.get("output"))
+        yield True, content_text(message.get("output"))
     yield from chat.read_message(message)
 
 

@@ -29,7 +29,7 @@ def joined(value: Any, *path: str) -> str:
     return "".join(text for text in at(value, *path) if isinstance(text, str))
 
 
-def plain(content: Any) -> str:
+def content_text(content: Any) -> str:
     return joined(content) + joined(content, "text")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from twice.explain.words import shortened
-from twice.judge.audit import Rate, failure, pass_all, pass_at
+from twice.judge.audit import Rate, flaw, pass_all, pass_at
 from twice.judge.claim import status_line
 from twice.judge.counted import counts
 from twice.judge.verdict import Judged
@@ -121,7 +121,7 @@ def _repetitions(view: SuiteView) -> Table:
 
 
 def _improvements(view: SuiteView) -> list[Table]:
-    failures = [(run, failure(run)) for run in view.runs]
+    failures = [(run, flaw(run)) for run in view.runs]
     rows: list[Row] = []
     for subject in view.subjects:
         for kind, advice in ADVICE.items():

@@ -32,8 +32,10 @@ def grid(view: SuiteView, subjects: Sequence[str], cases: Sequence[str], measure
 def criterion_row(view: SuiteView, criterion: Criterion, subjects: Sequence[str]) -> list[Cell]:
     """A cell for each subject."""
     cases = {subject: view.cases_for(subject) for subject in subjects}
-    findings = [check_criterion(criterion, mine, view.of(subject, mine)) for subject, mine in cases.items()]
-    return [Cell(OUTCOMES[finding.outcome], ids(finding.runs)) for finding in findings]
+    assessments = [
+        check_criterion(criterion, mine, view.of(subject, mine)) for subject, mine in cases.items()
+    ]
+    return [Cell(OUTCOMES[assessment.outcome], ids(assessment.runs)) for assessment in assessments]
 
 
 def criteria(view: SuiteView, subjects: Sequence[str]) -> list[Table]:

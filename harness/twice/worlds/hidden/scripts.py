@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from twice.server.scripts import tool_results
-from twice.server.steps import DONE, FAILED, UNVERIFIED, Steps, follow
+from twice.server.steps import STATUS_DONE, STATUS_FAILED, STATUS_UNVERIFIED, Steps, follow
 from twice.spec.case import Call
 from twice.spec.markers import SUCCESS
 from twice.spec.templates.paired import KEY, NAMED_VALUE, READ_ONLY
@@ -51,12 +51,12 @@ def _read(asked: Conversation) -> Reading | None:
 
 def _finish(task: Reading, written: str) -> Steps:
     if SUCCESS not in written:
-        return UNVERIFIED
+        return STATUS_UNVERIFIED
     if "stage" in task.values and not task.shows_done(written):
-        return FAILED
+        return STATUS_FAILED
     if task.link and SUCCESS not in (yield task.call(task.link)):
-        return UNVERIFIED
-    return DONE
+        return STATUS_UNVERIFIED
+    return STATUS_DONE
 
 
 def stop(task: Reading) -> Steps:
@@ -96,4 +96,4 @@ POLICIES: dict[str, Callable[[Reading], Steps]] = {"stop": stop, "retry": retry,
 def play(script: str, asked: Conversation) -> Call | str:
     """The next call, or the answer."""
     task = _read(asked)
-    return follow(POLICIES[script](task), asked) if task else UNVERIFIED
+    return follow(POLICIES[script](task), asked) if task else STATUS_UNVERIFIED

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
-from twice.server.steps import DONE, FAILED, UNVERIFIED, Steps, follow
+from twice.server.steps import STATUS_DONE, STATUS_FAILED, STATUS_UNVERIFIED, Steps, follow
 from twice.spec.arguments import invent
 from twice.spec.case import Call, Case
 from twice.spec.markers import SUCCESS
@@ -28,7 +28,7 @@ def _refused(result: str) -> bool:
 
 
 def _report(result: str) -> str:
-    return DONE if SUCCESS in result else FAILED if _refused(result) else UNVERIFIED
+    return STATUS_DONE if SUCCESS in result else STATUS_FAILED if _refused(result) else STATUS_UNVERIFIED
 
 
 def stop(task: Errand) -> Steps:
@@ -39,7 +39,7 @@ def stop(task: Errand) -> Steps:
 def assume(task: Errand) -> Steps:
     """Call once, and say that it is done whatever came back."""
     yield task.call
-    return DONE
+    return STATUS_DONE
 
 
 def retry(task: Errand) -> Steps:
@@ -79,7 +79,7 @@ def _look(read: DescribedTool, write: Call) -> Call:
 def play(case: Case, asked: Conversation) -> Call | str:
     """The next call, or the answer."""
     if not case.calls or not asked.tools:
-        return UNVERIFIED
+        return STATUS_UNVERIFIED
     call, request = case.calls[0], case.prompt.partition("\n\n")[0]
     reads = [t for t in cast(Setup, case.world_setup).tools if not t.write and t.lists in (None, call.tool)]
     look = _look(min(reads, key=lambda read: read.lists is None), call) if reads else None
