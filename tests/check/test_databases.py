@@ -115,3 +115,27 @@ def test_a_line_of_state_stands_in_the_journal_before_the_request_that_followed_
     assert all(
         run.record.journal[reply.request - 1].kind == "request" for reply in run.record.events("reply")
     )
+
+
+def test_rows_in_the_journal_do_not_change_which_write_is_taken_back(check, tmp_path):
+    # There are as many rows as a write has events, so the charge of B had the number of the one before it.
+    script = """
+import json
+def post(route, order):
+    urllib.request.urlopen(os.environ["SHOP"] + route, json.dumps({"order": order}).encode()).read()
+ask()
+sqlite3.connect(path).executescript("create table refunds (item); insert into refunds values (1), (2), (3)")
+try:
+    post("/charges", "A")
+except OSError:
+    post("/charges", "A")
+    post("/charges", "B")
+    post("/voids", "B")
+else:
+    post("/charges", "B")
+"""
+    write(tmp_path / "voids.py", ASK + script)
+    route = '{ route = "POST /voids", undoes = "POST /charges" }'
+    config = f'{SQLITE}\nservice = [{{ variable = "SHOP", route = [{route}] }}]'
+    done = check(sys.executable, "voids.py", cases=["tool-reply-lost"], config=config, expect=1)
+    assert done.verdicts == {"ok": "correct", "tool-reply-lost": "duplicate"}

@@ -6,6 +6,7 @@ from collections import Counter
 from twice.engine.launcher import KILL, SPENT, Life, Stage
 from twice.engine.plan import Planned
 from twice.engine.server import Answerer, Opened, Server
+from twice.records.model import UNDOES
 from twice.runtime.channel import Message
 
 
@@ -93,7 +94,10 @@ def _with_commits(outcome: Message, commits: list[tuple[int | None, Message]]) -
         placed.append((len(times) if place is None else place, {"t": when, "kind": "commit", **commit}))
     events = [event for _, event in sorted(placed, key=lambda pair: pair[0])]
     numbers = {event.get("seq"): number for number, event in enumerate(events, 1)}
-    return [
-        event | {"seq": number} | ({"request": numbers[event["request"]]} if "request" in event else {})
-        for number, event in enumerate(events, 1)
-    ]
+    for number, event in enumerate(events, 1):
+        event["seq"] = number
+        if "request" in event:
+            event["request"] = numbers[event["request"]]
+        if UNDOES in event.get("detail", ()):
+            event["detail"][UNDOES] = numbers[event["detail"][UNDOES]]
+    return events

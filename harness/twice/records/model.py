@@ -21,6 +21,8 @@ ENTRY = "entry"
 """The `detail` of a note that a later process of an adapter was started, or has ended: what it calls."""
 TRANSACTION = "transaction_in_database"
 """The `detail` of a note that a transaction wrote to a database, which it gives by its number."""
+UNDOES = "undoes"
+"""The `detail` of a commit that takes an earlier one back, which it gives by its `seq`."""
 
 
 class Stored(BaseModel):
