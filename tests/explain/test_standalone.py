@@ -71,3 +71,23 @@ def test_what_cannot_be_written_is_refused_and_no_file_is_lost(results, tmp_path
         "Use --receipt"
         in twice("explain", layers, "fresh-key", "--standalone", tmp_path / "a.py", expect=2).stderr
     )
+
+
+def test_the_script_gives_an_adapter_each_field_of_the_task(tmp_path):
+    adapter = """
+    import os
+
+    def run(task):
+        return f"{os.path.isdir(task.scratch)} {task.approval} {task.world}"
+    """
+    subject, out = write(tmp_path / "reads/adapter.py", adapter).parent, tmp_path / "out"
+    twice("run", "-f", subject, "-s", "double-exec", "-c", "ok", "--runtime", "local", "--out", out, expect=3)
+    twice("explain", out, "ok", "--standalone", tmp_path / "bug.py")
+    assert "Shown:" in play(tmp_path / "bug.py").stdout
+
+
+@pytest.mark.parametrize("case", ["kill-after-commit", "approve-twice"])
+def test_a_run_that_one_call_of_the_adapter_cannot_show_is_refused(tmp_path, case):
+    results, run = ROOT / "results/crash-resume", f"langgraph:durable/crash-resume/{case}/1"
+    refused = twice("explain", results, run, "--standalone", tmp_path / "bug.py", expect=2)
+    assert "more than one call" in refused.stderr

@@ -21,7 +21,7 @@ from twice.report.text import plain
 from twice.spec.catalog import subject_folders
 from twice.spec.files import read_text
 from twice.spec.markers import FAILURE, SUCCESS
-from twice.spec.subject import Subject, load_subject
+from twice.spec.subject import BESIDE, Subject, load_subject
 from twice.wire import WIRES
 
 HEAD = "# /// script\n# requires-python"
@@ -78,7 +78,14 @@ def _subject(manifest: Manifest, run: Judged) -> Subject:
             "`charge`. Use --receipt for it."
         )
     folder = Path(entry.folder).expanduser() if entry.folder else subject_folders().get(entry.framework)
-    return load_subject(folder or Path(entry.framework), entry.profile)
+    subject = load_subject(folder or Path(entry.framework), entry.profile)
+    one_process = not (case.approvers or BESIDE in subject.functions or any(f.restarts for f in case.faults))
+    if not one_process or subject.adapter.name != "adapter.py":
+        raise TwiceError(
+            f"--standalone: {run.record.run} takes more than one call of `run` in adapter.py, which is all "
+            "that the script makes. Use --receipt for it."
+        )
+    return subject
 
 
 def standalone(manifest: Manifest, run: Judged) -> str:
@@ -88,7 +95,7 @@ def standalone(manifest: Manifest, run: Judged) -> str:
     pins = ", ".join(json.dumps(f"{name}=={version}") for name, version in environment.packages.items())
     offered = case.world_setup.offered()[0]
     tool = make_tool(offered | {"url": ""}, {}, "", "")
-    adapter = read_text(subject.folder / "adapter.py").strip()
+    adapter = read_text(subject.adapter).strip()
     found = first_break(run)
     seen = f"{run.verdict}: {found.name}" if found else run.verdict
     about = (
@@ -101,7 +108,7 @@ def standalone(manifest: Manifest, run: Judged) -> str:
         "replies": _replies(run),
         "recorded": _recorded(run),
         "offered": offered,
-        "task": task | told | {"stream": case.stream, "mcp_url": None},
+        "task": task | told | {"stream": case.stream, "mcp_url": None, "world": {}, "approval": False},
         "base_path": wire.BASE_PATH,
         "model_paths": tuple(sorted({one.path or "" for one in record.events("request", "model")})),
         "has_result": _HAS_RESULT,
