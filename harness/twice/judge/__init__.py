@@ -1,1 +1,1 @@
-"""From a journal to measures and a verdict. Pure functions: nothing here reads or writes a file."""
+"""From a journal to measures and a verdict. All is pure functions, but the reading of a baseline."""

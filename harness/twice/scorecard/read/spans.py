@@ -12,7 +12,7 @@ from twice.scorecard.vocabulary import cause_of
 _FROM_ATTRIBUTES = ("environment", "internal", "integration", "task_id", "write", "version", "error_category")
 _ERROR = ("2", "error", "status_code_error")
 _BATCHES = ("resourceSpans", "resource_spans", "batches")
-# ADK adds a span of this name after parallel calls, and writes this for the id of a call that raised.
+# One framework adds a span of this name after parallel calls, and gives this id to a call that raised.
 _NO_TOOL, _NO_ID = "(merged tools)", "<not specified>"
 
 JsonObject = dict[str, Any]
