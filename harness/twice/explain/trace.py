@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from twice.explain.words import quoted
-from twice.judge.bodies import Asked, parsed
 from twice.judge.claim import Claim, claim
 from twice.judge.interaction import Interaction, interactions
 from twice.judge.rules import Rules
 from twice.judge.verdict import Judged
 from twice.records.delivery import deliveries, service_ending
 from twice.records.model import RunRecord
+from twice.wire.salvage import Asked, parsed
 
 
 def names(call: Asked, tool: str | None) -> bool:
@@ -30,8 +30,7 @@ class Trace:
 
     @property
     def own_tools(self) -> bool:
-        """The subject brought its tools, so the server sees their requests and not their calls."""
-        return self.judged.case.world_setup.tool_names() is None
+        return self.judged.case.own_tools
 
     @cached_property
     def interactions(self) -> list[Interaction]:

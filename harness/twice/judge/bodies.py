@@ -6,13 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from twice.records.model import Event
-from twice.spec.markers import CALL_IN_TEXT, FAILURE, PENDING, SUCCESS
+from twice.spec.markers import CALL_IN_TEXT, MARKERS, SUCCESS
 from twice.wire import WIRES, raw
 from twice.wire.base import Wire
-from twice.wire.salvage import Asked as Asked
-from twice.wire.salvage import Said as Said
-from twice.wire.salvage import parsed as parsed
-from twice.wire.salvage import plain
+from twice.wire.salvage import Asked, Said, content_text, parsed
 
 
 def json_parts(reply: Event) -> list[Any]:
@@ -48,10 +45,10 @@ class Prompt:
 def _pieces(wire: Wire, message: Any) -> Iterator[tuple[bool, str]]:
     """The texts of a message, each with whether it is a tool's result."""
     if not isinstance(message, dict):
-        yield False, plain(message)
+        yield False, content_text(message)
         return
     for is_result, text in wire.read_message(message):
-        yield is_result or any(marker in text for marker in (SUCCESS, FAILURE, PENDING)), text
+        yield is_result or any(marker in text for marker in MARKERS), text
 
 
 def prompt_of(request: Event) -> Prompt:

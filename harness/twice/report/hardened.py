@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from twice.judge.criteria import check
+from twice.judge.criteria import unmet
 from twice.judge.diff import WORDS, compare
 from twice.judge.verdict import VIOLATIONS, Judged
 from twice.records.manifest import Manifest
 from twice.report.cells import amounts, capped, cell, heading, model_note, spread
 from twice.report.layouts import SuiteView, suite_views
-from twice.report.text import Cell, Table
-from twice.report.words import ids, seconds
+from twice.report.text import Cell, Row, Table
+from twice.report.words import ids, time_range
 
 HARDENED = "hardened"
 WORTH_TIMING = 10
@@ -24,8 +24,7 @@ def _violates(runs: Sequence[Judged]) -> bool:
 
 
 def _failed(view: SuiteView, case: str, runs: Sequence[Judged]) -> list[str]:
-    criteria = [one for one in view.suite.criteria if not one.cases or case in one.cases]
-    return [one.id for one in criteria if check(one, runs).outcome == "fail"]
+    return [one.id for one in unmet(view.suite.criteria_of(case), runs)]
 
 
 def _in_full(view: SuiteView, case: str, runs: Sequence[Judged]) -> Cell:
@@ -37,14 +36,14 @@ def _in_full(view: SuiteView, case: str, runs: Sequence[Judged]) -> Cell:
     times = [run.record.elapsed_s or 0 for run in measured]
     parts = [f"{counts}: {spread(run.verdict for run in runs)}".removeprefix(": ")]
     if max(times) >= WORTH_TIMING:
-        parts.append(f"{seconds(times)} s")
+        parts.append(f"{time_range(times)} s")
     if not _violates(runs) and (failed := _failed(view, case, runs)):
         parts.append(f"fails {' and '.join(failed)}")
     return Cell(", ".join(parts), ids(runs))
 
 
 def _hardened(manifest: Manifest, views: Sequence[SuiteView], subjects: tuple[str, str]) -> Table:
-    rows: list[list[Cell | str]] = []
+    rows: list[Row] = []
     shown: list[Judged] = []
     cap = manifest.settings.cap_s
     for view in views:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
-def parsed(text: str | None) -> Any:
+def parsed(text: str | bytes | None) -> Any:
     """The JSON value, or None."""
     try:
         return json.loads(text or "")
@@ -29,7 +29,7 @@ def joined(value: Any, *path: str) -> str:
     return "".join(text for text in at(value, *path) if isinstance(text, str))
 
 
-def plain(content: Any) -> str:
+def content_text(content: Any) -> str:
     return joined(content) + joined(content, "text")
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from twice.judge.audit import Rate, failure, pass_all, pass_at
+from twice.explain.words import shortened
+from twice.judge.audit import Rate, flaw, pass_all, pass_at
 from twice.judge.claim import status_line
 from twice.judge.counted import counts
 from twice.judge.verdict import Judged
@@ -82,8 +83,7 @@ def _step(request: Event, record: RunRecord) -> str:
 
 
 def _quoted(text: str) -> str:
-    line = " ".join(text.split())
-    return f'"{line[:LONGEST_QUOTE]}{"..." * (len(line) > LONGEST_QUOTE)}"'
+    return f'"{shortened(text, LONGEST_QUOTE)}"'
 
 
 def _excerpt(record: RunRecord) -> str:
@@ -121,7 +121,7 @@ def _repetitions(view: SuiteView) -> Table:
 
 
 def _improvements(view: SuiteView) -> list[Table]:
-    failures = [(run, failure(run)) for run in view.runs]
+    failures = [(run, flaw(run)) for run in view.runs]
     rows: list[Row] = []
     for subject in view.subjects:
         for kind, advice in ADVICE.items():
