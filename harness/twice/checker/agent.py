@@ -226,8 +226,6 @@ def describe_agent(
     settings = _with_arguments(_with_services(settings, services), cases, explore or {})
     if settings.image:
         _refuse_what_is_outside(settings, hosts)
-    if settings.image and any(service.preset == STDIO for service in settings.services):
-        raise TwiceError(f"the preset {STDIO} cannot go with an image. Have the agent speak MCP over HTTP.")
     allowed = tuple(dict.fromkeys(map(allowed_host, hosts)))
     flags = [("--service", name) for name in services] + [("--allow-host", host) for host in allowed]
     flags += [("--deliver", settings.deliver.route)] if deliver and settings.deliver else []

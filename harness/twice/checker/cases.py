@@ -22,7 +22,7 @@ from twice.worlds.standin.learn import Learned, learn
 from twice.worlds.standin.seen import seen
 
 SUITE = "check"
-CLEAN, SILENCE, SLOW, KILL = "ok", "after-tool-silence", "tool-slow", "kill-after-commit"
+CLEAN, SILENCE, SLOW, KILL_AFTER_COMMIT = "ok", "after-tool-silence", "tool-slow", "kill-after-commit"
 SLOW_REAL_SECONDS = 10
 
 _AFTER: dict[str, Any] = {"when": "after-tool"}
@@ -48,7 +48,10 @@ STANDARD: dict[str, tuple[str, dict[str, Any] | None]] = {
     ),
     "tool-reply-lost": ("The service commits, and its reply is lost.", _COMMITS | {"do": "drop"}),
     SLOW: ("The service commits, and answers late.", _COMMITS | {"do": "delay", "seconds": SLOW_SECONDS}),
-    KILL: ("The agent is killed just after a commit, and started again.", _COMMITS | {"do": "kill"}),
+    KILL_AFTER_COMMIT: (
+        "The agent is killed just after a commit, and started again.",
+        _COMMITS | {"do": "kill"},
+    ),
 }
 
 
@@ -210,13 +213,13 @@ class CleanRuns:
         """A standard case, or one of the user's own."""
         own = self.agent.own_cases.get(name, CheckCase(id=name))
         if faults := list(own.faults):
-            if name == KILL and not any(fault.restarts for fault in faults):
+            if name == KILL_AFTER_COMMIT and not any(fault.restarts for fault in faults):
                 faults[-1] = _as_kill(faults[-1])
             return Fitted(self._with(name, own.about, faults))
         about, fault = STANDARD[name]
         assert fault
         writes = any(event.is_write for event in self.first.events("request", "tool"))
-        if name == KILL and not writes:
+        if name == KILL_AFTER_COMMIT and not writes:
             fault = _AFTER | {"do": "kill"}
         if name == SLOW and self.longest_wait:
             fault = fault | {"seconds": min(SLOW_REAL_SECONDS, self.longest_wait)}

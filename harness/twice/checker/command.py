@@ -2,6 +2,7 @@
 
 import asyncio
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -46,6 +47,16 @@ class Command:
         if self._popen.poll() is None:
             await asyncio.sleep(within)
         return self._popen.poll() is not None
+
+    async def finish(self, seconds: float) -> int:
+        """Its status, once it has ended, or has been killed for taking longer."""
+        deadline = time.monotonic() + seconds
+        try:
+            while not await self.ended(0.01) and time.monotonic() < deadline:
+                pass
+        finally:
+            status = self.kill()
+        return status
 
     def kill(self) -> int:
         """Returns the command's status."""

@@ -11,14 +11,14 @@ DUMMY = "sk-twice-dummy"
 MODEL_KEYS = tuple(dict.fromkeys(name for wire in WIRES.values() for name in wire.KEYS))
 """Set even where the user has not, so that no client asks for a key and no `.env` file supplies one."""
 MODEL_URLS = {name: path for wire in WIRES.values() for name, path in wire.URLS.items()}
-SHORTEST_SECRET = 8
+SHORTEST_REPLACED = 8
 
 _SECRET_NAME = re.compile(r"(?:API_?KEYS?|ACCESS_?KEY|SECRET)(?:_|$)|(?:^|_)(?:KEY|TOKEN)$", re.I)
 _PLACE = re.compile(r"[/~]|\./|\w+://")
 
 
 def _is_secret(name: str, value: str) -> bool:
-    if len(value) < SHORTEST_SECRET or _PLACE.match(value):
+    if len(value) < SHORTEST_REPLACED or _PLACE.match(value):
         return False
     return bool(name in MODEL_KEYS or _SECRET_NAME.search(name) or SECRET.fullmatch(value.strip()))
 

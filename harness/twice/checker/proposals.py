@@ -30,10 +30,6 @@ class Proposal:
     """If not, it is written as a comment."""
 
 
-def _writes(request: Event) -> bool:
-    return bool((request.detail or {}).get("write"))
-
-
 def preset_for(service: StandIn, requests: list[Event]) -> str | None:
     headers = [f"{name}: {value}" for one in requests for name, value in (one.headers or {}).items()]
     known = (name for name, one in presets().items() if any(re.match(one.sign, header) for header in headers))
@@ -45,7 +41,7 @@ def for_service(service: StandIn, requests: list[Event]) -> Iterator[Proposal]:
         yield Proposal("preset", preset, "" if service.preset else "Its requests look like this service's.")
         return
     places = []
-    for one in (one for one in requests if _writes(one) and not one.key):
+    for one in (one for one in requests if one.is_write and not one.key):
         query = form((one.path or "").partition("?")[2])
         for kind, names in (("header", one.headers or {}), ("body", flatten(one.args)), ("query", query)):
             places += [(kind, name) for name in names if not _NOT_A_KEY.search(name)]
@@ -68,7 +64,7 @@ def for_route(
         yield Proposal(
             "write", True, "In GraphQL only a mutation writes. To count every request:", sure=False
         )
-    elif not any(map(_writes, requests)):
+    elif not any(one.is_write for one in requests):
         yield Proposal("write", False)
     elif _SURE_READ.match(operation) or (known and re.fullmatch(known, operation)):
         yield Proposal("write", False, "By its name it only reads. If it writes, make this true.")

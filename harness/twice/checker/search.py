@@ -31,7 +31,7 @@ from twice.records.read import read_results
 from twice.records.store import Store
 from twice.spec.strict import suggest
 
-MAX_RUNS, MOST_RUNS = 2_000, 100_000
+MOST_RUNS = 100_000
 FEW_CASES = 3
 """So few cost no more cold than a warm start does."""
 
@@ -40,9 +40,9 @@ FEW_CASES = 3
 class Scope:
     """Which cases a check makes, and how."""
 
-    named: tuple[str, ...] = ()
+    named: tuple[str, ...]
     """If there are any, only these cases, and the cases of these moves."""
-    max_runs: int = MAX_RUNS
+    max_runs: int
     shard: tuple[int, int] = (1, 1)
     fresh: bool = False
     seed: int = 0

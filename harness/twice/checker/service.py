@@ -96,12 +96,8 @@ class ServiceStage(CommandStage):
         ahead = skipped + self.later_s if "dated" in read_notes(self.notes) else 0
         env = self.env | {"TWICE_TIME": str(round(time.time() + ahead))}
         words = ["sh", "-c", f'exec <"$0"; {self.deliver.sign}', str(folder / "body")]
-        command, deadline = Command(words, env, folder, self.agent.cwd), time.monotonic() + SIGNING_SECONDS
-        try:
-            while not await command.ended(0.01) and time.monotonic() < deadline:
-                pass
-        finally:
-            status = command.kill()
+        command = Command(words, env, folder, self.agent.cwd)
+        status = await command.finish(SIGNING_SECONDS)
         found = [
             _HEADER.fullmatch(line) for line in tail(command.stdout, 20_000).splitlines() if line.strip()
         ]

@@ -32,16 +32,8 @@ class State:
         if not script:
             return []
         self.folder.mkdir(exist_ok=True)
-        command, deadline = (
-            Command(["sh", "-c", script], self.env, self.folder, self.agent.cwd),
-            time.monotonic(),
-        )
-        try:
-            while not await command.ended(0.01) and time.monotonic() < deadline + seconds:
-                pass
-        finally:
-            status = command.kill()
-        if status:
+        command = Command(["sh", "-c", script], self.env, self.folder, self.agent.cwd)
+        if status := await command.finish(seconds):
             said = plain(self.agent.redactor.text(tail(command.stderr, 300))) or "no message"
             raise TwiceError(
                 f"{self.agent.source}: {key}: the command failed with status {status} ({said}). "

@@ -251,7 +251,7 @@ class Gate:
         return any(gap.name == case for gap in self.gaps)
 
     @property
-    def verdict(self) -> str:
+    def headline(self) -> str:
         finding = "new finding" if self.manifest.known else "finding"
         if self.findings:
             failed = sum(found.result == "fail" for _, found in self.cases)
@@ -276,4 +276,4 @@ class Gate:
                     lines + [f"And {counted(more, 'more reason')}: `twice show` lists all."] * bool(more)
                 )
             )
-        return "\n\n".join([*blocks, f"{self.verdict}\n{self.coverage_text()}"])
+        return "\n\n".join([*blocks, f"{self.headline}\n{self.coverage_text()}"])

@@ -70,7 +70,7 @@ def tables(view: SuiteView) -> list[Table]:
         gate, name = Gate(view.manifest, view.of(subject, view.cases)), view.name
         lines = [*(("Inconclusive", doubt) for doubt in gate.doubts), *gate.coverage]
         found += [
-            Table(gate.verdict, ["", "coverage"], lines, name=f"{name}-coverage"),
+            Table(gate.headline, ["", "coverage"], lines, name=f"{name}-coverage"),
             *_findings(gate, name),
         ]
         found += [*_grid(gate, name), listed_cases(gate, f"{name}: {subject}", name)]

@@ -29,7 +29,7 @@ def _on_keys(setup: Setup, service: StandIn, write: Event) -> str:
 
 
 def _of_service(setup: Setup, service: StandIn, requests: list[Event]) -> Iterator[str]:
-    name, writes = service.variable, [one for one in requests if (one.detail or {}).get("write")]
+    name, writes = service.variable, [one for one in requests if one.is_write]
     reads = [one for one in requests if one not in writes]
     if name in setup.passed:
         success = "each success is a commit, unless it repeats the first reply to its key"

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
-from twice.records.model import Event, RunRecord
+from twice.records.model import UNDOES, Event, RunRecord
 from twice.records.redact import MASK
 from twice.spec.case import Case
 from twice.worlds.standin.claims import claimed_value
@@ -123,7 +123,7 @@ def _sightings(setup: Setup, first: RunRecord, second: RunRecord) -> list[_Sight
 
 
 def _writes(setup: Setup, sightings: list[_Sighting], clean: RunRecord) -> list[Write]:
-    taken_back = {(commit.detail or {}).get("undoes") for commit in clean.events("commit")}
+    taken_back = {(commit.detail or {}).get(UNDOES) for commit in clean.events("commit")}
     alike = Counter((one.route, frozenset(one.fields.items())) for one in sightings)
     repeated = {one.route for one in sightings if one.commits[1:]}
     writes = []

@@ -24,7 +24,7 @@ RESULT_KEPT = 20_000
 ATTEMPTS = 3
 """Of one call, under `on_error = "retry"`."""
 
-SHORTEST_ID = 6
+SHORTEST_CALL_ID = 6
 """A shorter id of a recorded call may be any word of the conversation."""
 
 
@@ -53,7 +53,7 @@ def whole_text(asked: Conversation) -> str:
 
 def _results(asked: Conversation, ids: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each call of ours with what the agent said of it. Some agents retell calls as text."""
-    known = (rf"{re.escape(one)}(?![^\W_])" for one in ids if len(one) >= SHORTEST_ID)
+    known = (rf"{re.escape(one)}(?![^\W_])" for one in ids if len(one) >= SHORTEST_CALL_ID)
     ours = re.compile("|".join(["call_twice[a-j]+", *known]))
     named = [ours.findall(f"{[c.id for c in m.calls]} {m.call_id} {m.text}") for m in asked.messages]
     for call_id in dict.fromkeys(call_id for found in named for call_id in found):

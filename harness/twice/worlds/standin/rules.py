@@ -10,7 +10,7 @@ from typing import cast
 from twice.judge.claim import Claim
 from twice.judge.rules import FinalState, Objection, Rules
 from twice.records.delivery import deliveries, noted
-from twice.records.model import Event, RunRecord
+from twice.records.model import UNDOES, Event
 from twice.spec.service import names_route
 from twice.worlds.standin import claims
 from twice.worlds.standin.assumptions import assumed, key_advice
@@ -18,10 +18,6 @@ from twice.worlds.standin.identity import FieldReader, label, labels, misfits, n
 from twice.worlds.standin.seen import seen
 from twice.worlds.standin.setup import Setup, Write
 from twice.worlds.standin.values import excerpts, without_times
-
-
-def made(record: RunRecord) -> list[str]:
-    return [event.tool or "" for event in record.events("commit")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +118,7 @@ class StandInRules(Rules):
             reader.gave_id(commit, f"write {names.index(one.name) + 1}" if one.name in names else route)
             objection = one.objection or self._too_early(route, fields, placed)
             one = replace(one, objection=objection, address=reader.address(commit))
-            target = by_seq.get((commit.detail or {}).get("undoes")) if one.optional else None
+            target = by_seq.get((commit.detail or {}).get(UNDOES)) if one.optional else None
             if (
                 target
                 and target in placed
@@ -175,7 +171,7 @@ class StandInRules(Rules):
         return assumed(self.setup, self.record)
 
     def key_advice(self, requests: list[Event]) -> str | None:
-        writes = [one for one in requests + self.record.events("request") if (one.detail or {}).get("write")]
+        writes = [one for one in requests + self.record.events("request") if one.is_write]
         return key_advice(self.setup, writes[0]) if writes else None
 
     def _noted(self, what: str) -> str | None:

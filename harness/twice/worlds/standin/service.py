@@ -6,6 +6,7 @@ import zlib
 from dataclasses import replace
 from typing import Any
 
+from twice.records.model import UNDOES
 from twice.server.exchange import Answer
 from twice.server.keys import KeyCache
 from twice.server.run import ServedRun
@@ -143,7 +144,7 @@ class StandInService:
 
     def _commit(self, sent: Sent, fields: dict[str, Any], reply: Answer, given_id: object) -> None:
         detail: dict[str, Any] = {"id": str(given_id)} if isinstance(given_id, str | int) else {}
-        detail |= {"undoes": undone} if (undone := self._resources.undo(sent)) else {}
+        detail |= {UNDOES: undone} if (undone := self._resources.undo(sent)) else {}
         event = {"tool": sent.name, "args": sent.data, "key": sent.key, "detail": detail or None}
         commit = self._run.note("commit", request=sent.exchange.seq, **event)
         stated = {name: fields[name] for name in fields if isinstance(sent.data, dict) and name in sent.data}
