@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from commands import ROOT, fakes, twice, write
+from twice.api import read
 from twice.judge.verdict import judge_all
 from twice.records.read import read_results
 from twice.report.digest import digest
@@ -77,4 +78,5 @@ def test_an_adapter_that_fails_with_no_fault_is_called_broken(tmp_path, body, wh
     done = twice("run", "-f", folder, *LOCAL, "-c", "ok", "--out", tmp_path / "out", expect=3)
     assert "The adapter of mine is broken" in done.stderr and why in done.stderr
     assert "went wrong in 0" not in done.stdout
+    assert read(tmp_path / "out").exit_code == 3
     assert "layer: model" not in twice("explain", tmp_path / "out", "ok").stdout

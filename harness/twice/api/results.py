@@ -11,6 +11,7 @@ from twice.errors import Exit, TwiceError
 from twice.explain.findings import Finding, findings
 from twice.judge.verdict import Judged, judge_all
 from twice.records.read import REFERENCE, Snapshot, StoredResults
+from twice.report.blame import broken_adapter
 from twice.report.explain import explanation
 from twice.report.explain_all import tried, violations
 from twice.report.frames import events_frame, runs_frame
@@ -99,7 +100,9 @@ class Results:
         if self._gate:
             return int(self._gate.exit_code)
         reference = self.folder / REFERENCE
-        doubtful = self._stored.missing or any(run.verdict == "invalid" for run in self._judged)
+        doubtful = self._stored.missing or any(
+            run.verdict == "invalid" or broken_adapter(self._stored.manifest, run) for run in self._judged
+        )
         return int(Exit.INCONCLUSIVE if doubtful else reference.is_dir() and Results(reference).exit_code)
 
     @cached_property
