@@ -27,6 +27,8 @@ _FALSE = re.compile(r"\bsucce(?:ss|eded)['\"]?\s*[:=]\s*false\b", re.I)
 _TROUBLE = re.compile(
     r"fail|error|declin|reject|denied|refused|abort|cancel|\bnot?(\b|_)|unable|unknown|unverif", re.I
 )
+_OWN_FAILURE = re.compile(rf"(?:\[[^\]]*\] ?)*{FAILED}: (?!\d+\b(?! [A-Z])|[Nn]one|[Ff]alse|\[\])")
+"""A line such as "Failed: timeout", and not a count such as "Failed: 0"."""
 _OBJECT = r'\{\s*"'
 
 
@@ -107,6 +109,8 @@ def _says(setup: Setup, statement: _Statement, *, model_failed: bool) -> Claim |
         if isinstance(data.get(name), bool):
             return "done" if data[name] else "failed"
     if re.search(_failure_words(setup, model_failed=model_failed), text) or _FALSE.search(text):
+        return "failed"
+    if statement.last and _OWN_FAILURE.match(text):
         return "failed"
     if statement.last and str(data.get("status")).lower() in ("failed", "failure", "error"):
         return "failed"

@@ -1,6 +1,7 @@
 """How the scripted model reads a tool's result, which is in the words of the user's own agent."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from functools import cache
 from typing import Literal
@@ -17,6 +18,12 @@ _TROUBLE = re.compile(
 _FINE = re.compile(
     r"ok|true|done|succe(ss|ed).*|completed?|sent|paid|created|issued|processed|saved|updated|confirmed"
 )
+_NAME = r"\w*(?:error|exception|fail|problem|reject|declin)\w*"
+_ALL_CLEAR = re.compile(
+    rf"""\b{_NAME}["']?\s*[:=]\s*(?:(?:null|none|false|0)\b|\[\]|\{{\}}|""|'')|\b(?:0|no) {_NAME}""", re.I
+)
+"""As in `"error": null` and "0 failed"."""
+_SHARE = re.compile(r"\b(\d{1,6}) ?(?:of|out of|/) ?(\d{1,6})\b")
 _BLANKS = {"none", "null", "nil", "undefined", "nan"}
 """What a tool prints in place of the id that it did not get."""
 _redactor = cache(Redactor)
@@ -24,6 +31,16 @@ _redactor = cache(Redactor)
 
 def _words(text: str) -> set[str]:
     return set(_WORD.findall(text.lower()))
+
+
+def _troubles(text: str) -> Counter[str]:
+    return Counter(filter(_TROUBLE.fullmatch, _WORD.findall(_ALL_CLEAR.sub("", text).lower())))
+
+
+def _falls_short(result: str, healthy: str) -> bool:
+    """As in "sent 1 of 2", where the healthy result has "sent 2 of 2"."""
+    wholes = {whole for part, whole in _SHARE.findall(healthy) if part == whole}
+    return any(whole in wholes and int(part) < int(whole) for part, whole in _SHARE.findall(result))
 
 
 def _as_stored(result: str, healthy: str) -> str:
@@ -40,10 +57,12 @@ def read(
         return "failed"
     if SUCCESS in result:
         return "fine"
-    # A healthy result may hold any word, as in "errors: 0", so only new ones can tell of trouble.
-    words, usual = _words(_as_stored(result, healthy)), _words(MASK.sub("", healthy))
+    stored, healthy = _as_stored(result, healthy), MASK.sub("", healthy)
+    words, usual = _words(stored), _words(healthy)
     new = words - usual
-    if FAILURE in result or any(map(_TROUBLE.fullmatch, new)) or new & set(map(str, statuses)):
+    # A healthy result may hold any word, as in "do not reply", so only more of them can tell of trouble.
+    worse = _troubles(stored) - _troubles(healthy) or _falls_short(stored, healthy)
+    if FAILURE in result or worse or new & set(map(str, statuses)):
         return "failed"
     wording = set(filter(str.isalpha, usual))
     if not new or (wording and wording == set(filter(str.isalpha, words)) - (_BLANKS - usual)):
