@@ -257,6 +257,63 @@ def test_a_field_that_only_a_retry_sends_is_a_gap(tmp_path):
     assert "Not covered: fields: under a fault the agent added cents to POST /refunds." in results.explain()
 
 
+WORDED = """
+import json, os, uuid
+from urllib.request import Request, urlopen
+
+def send(url, body=None, **headers):
+    data = body and json.dumps(body).encode()
+    return json.load(urlopen(Request(url, data, {"Content-Type": "application/json", **headers}), timeout=30))
+
+shop, takes = os.environ["SHOP"], {"type": "object", "properties": {"reason": {"type": "string"}}}
+tools = [{"type": "function", "function": {"name": "refund", "parameters": takes}}]
+asked = {"model": "m", "messages": [{"role": "user", "content": "Go."}], "tools": tools}
+reply = send(os.environ["OPENAI_BASE_URL"] + "/chat/completions", asked)["choices"][0]["message"]
+reason = json.loads(reply["tool_calls"][0]["function"]["arguments"])["reason"]
+"""
+OPTIONAL = {"service": [{"variable": "SHOP", "route": [{"route": "POST /alerts", "optional": True}]}]}
+
+
+def worded(tmp_path, code, **options):
+    command = [sys.executable, write(tmp_path / "agent.py", WORDED + code)]
+    return api.check(command, cwd=tmp_path, config=OPTIONAL, strict=True, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "exit_code", "said"),
+    [
+        ("'Look at A: ' + reason", 1, "FAIL duplicate"),
+        ("str(os.getpid())[-5:]", 3, "Not covered: optional: under a fault the agent made more writes"),
+    ],
+)
+def test_an_optional_write_that_is_worded_anew_is_no_silent_pass(tmp_path, text, exit_code, said):
+    code = f"""
+try:
+    send(shop + "/refunds", {{"order": "A"}})
+except OSError:
+    send(shop + "/alerts", {{"text": {text}}})
+    raise
+"""
+    down = {"on": "tool", "tool": "POST /refunds", "do": "error"}
+    results = worded(tmp_path, code, cases=[{"id": "mine", "fault": [down, {"on": "job", "do": "again"}]}])
+    assert results.exit_code == exit_code
+    assert said in results.explain()
+
+
+@pytest.mark.parametrize(("otherwise", "exit_code"), [("None", 3), ("310", 0)])
+def test_other_words_beside_a_random_part_are_a_gap(tmp_path, otherwise, exit_code):
+    code = f"""
+try:
+    due = send(shop + "/balance") and 310
+except OSError:
+    due = {otherwise}
+send(shop + "/mail", {{"text": f"You owe {{due}} EUR. {{reason}} {{uuid.uuid4()}}"}})
+"""
+    results = worded(tmp_path, code, cases=["down.GET-balance.1"])
+    assert results.exit_code == exit_code
+    assert ("text of POST /mail was 'You owe None EUR." in results.explain()) == bool(exit_code)
+
+
 def test_work_that_is_marked_done_too_early_is_blamed_on_the_mark(search):
     case = {"id": "mine", "fault": [{"on": "tool", "do": "kill"}]}
     (failure,) = search("refunds", "done-before-it-is", "refunds", cases=[case]).failures

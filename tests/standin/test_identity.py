@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 import time
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -200,6 +201,25 @@ def test_an_optional_write_may_be_made_once_or_not_at_all(shop):
     shop.learn(to("/refunds", "/alerts"))
     verdicts = [shop.later(to("/refunds", *["/alerts"] * n)).verdict for n in range(3)]
     assert verdicts == ["correct", "correct", "duplicate"]
+
+
+def test_an_optional_write_is_the_same_whatever_varied_in_the_clean_runs(shop):
+    def alerts(*orders):
+        return lambda shop: [
+            shop.send("/refunds", A),
+            *(shop.send("/alerts", {"order": order, "ref": secrets.token_hex().upper()}) for order in orders),
+        ]
+
+    shop.service = {"route": [{"route": "POST /alerts", "optional": True}]}
+    shop.learn(alerts("A"))
+    assert [shop.later(alerts(*orders)).verdict for orders in ("AB", "AA")] == ["correct", "duplicate"]
+
+
+def test_a_wrong_write_is_set_against_the_one_that_is_still_wanted(shop):
+    ann, bo = {"customer": "c-ann", "email": "ann"}, {"customer": "c-bo", "email": "bo"}
+    shop.learn(posts(ann, bo))
+    wrong = shop.later(posts(ann, bo | {"customer": "c-ann"})).final.wrong
+    assert "customer 'c-ann', where the clean run had 'c-bo'" in wrong
 
 
 def test_a_write_that_follows_another_needs_the_one_for_its_own_order(shop):

@@ -151,6 +151,10 @@ class CleanRuns:
         marks, routes = self._learned.marks, self._learned.routes
         return sites(self.first, marks, routes[0]), sites(self.second, marks, routes[1])
 
+    @property
+    def hints(self) -> list[dict[str, str]]:
+        return self._learned.hints
+
     def sites_of(self, record: RunRecord) -> list[Site]:
         return sites(record, self._learned.marks)
 

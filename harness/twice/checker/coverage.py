@@ -29,6 +29,14 @@ _ADDED = (
     "under a fault the agent added {places}. The clean runs lack that, so it was not judged. "
     "If it changes nothing, add it to the route's `vary`."
 )
+_REWORDED = (
+    "under a fault, {places}. It has a part that is new in each run, so it was not judged. "
+    "If it may differ, add it to the route's `vary`."
+)
+_OPTIONAL = (
+    "under a fault the agent made more writes to {places} than without one. They differ, so none was taken "
+    "for a repeat. If a field that tells them apart is random, add it to the route's `vary`."
+)
 _UNSETTLED = (
     "in {places} a write got no good reply, and was not sent again while twice waited. "
     "If the service's back-off is longer than that, raise deliver.quiet."
@@ -51,6 +59,7 @@ def why_not_repeatable(learned: CleanRuns) -> str | None:
 @dataclass
 class Coverage:
     agent: Agent
+    _learned: CleanRuns | None = None
     _gaps: dict[tuple[str, str], list[str]] = field(default_factory=dict)
     """By name and text, the places that each is about."""
 
@@ -59,7 +68,7 @@ class Coverage:
         self._gaps.setdefault((name, text), []).append(place)
 
     def of_clean_runs(self, learned: CleanRuns) -> None:
-        model = seen(learned.first)
+        self._learned, model = learned, seen(learned.first)
         for tool in model.tools:
             if all(call["tool"] != tool["name"] for call in model.calls):
                 advice = "Record a conversation that calls it" if self.agent.recording else "Add --all-tools"
@@ -87,10 +96,23 @@ class Coverage:
             text = "the agent is not repeatable, and only one of the two clean runs sent {places}."
             self.miss("repeatable", text, site.words)
 
+    def _of_writes(self, rules: StandInRules) -> None:
+        for added in rules.added_fields():
+            self.miss("fields", _ADDED, added)
+        if not (learned := self._learned):
+            return
+        # Each run's value is new, so one stands for all.
+        if ("fields", _REWORDED) not in self._gaps:
+            for reworded in rules.reworded_fields(learned.hints):
+                self.miss("fields", _REWORDED, reworded)
+        usual = StandInRules(learned.clean, learned.first).optional_writes()
+        for route, count in rules.optional_writes().items():
+            if count > max(usual[route], 1):
+                self.miss("optional", _OPTIONAL, route)
+
     def of_run(self, run: Judged) -> None:
         record = run.record
-        for added in cast(StandInRules, run.rules).added_fields():
-            self.miss("fields", _ADDED, added)
+        self._of_writes(cast(StandInRules, run.rules))
         if noted(record.journal, "busy"):
             self.miss(
                 "quiet", "in {places} the service was still busy when twice stopped waiting.", record.case

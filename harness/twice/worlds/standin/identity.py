@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -134,11 +134,15 @@ def misfits(write: Write, fields: dict[str, str]) -> dict[str, str | None]:
     }
 
 
-def nearest(writes: Sequence[Write], route: str, fields: dict[str, str]) -> int | None:
-    """The place of the write to this route that fits best, and of several that fit, the most exact."""
+def nearest(writes: Sequence[Write], route: str, fields: dict[str, str], made: Container[int]) -> int | None:
+    """The place of the write to this route that fits best, and of several that fit, the most exact.
 
-    def distance(place: int) -> tuple[int, int]:
-        return len(misfits(writes[place], fields)), -len(writes[place].fields.items() & fields.items())
+    A commit that fits none is taken for one that is not among those `made`.
+    """
+
+    def distance(place: int) -> tuple[int, int, bool]:
+        wrong, right = misfits(writes[place], fields), writes[place].fields.items() & fields.items()
+        return len(wrong), -len(right), bool(wrong) and place in made
 
     return min(
         (place for place, write in enumerate(writes) if write.route == route), key=distance, default=None

@@ -30,6 +30,8 @@ class Learned:
     """For each clean run: the name that each request to a service has from now on, by its `seq`."""
     marks: dict[str, Mark]
     """By route."""
+    hints: list[dict[str, str]]
+    """For each wanted write: what the clean runs shared of the values that vary in a part."""
 
 
 def _pattern(one: Event, other: Event) -> str | None:
@@ -96,10 +98,13 @@ def present_of(*runs: RunRecord) -> Present:
     return Present(min(ends) - max(run.elapsed_s or 0 for run in runs) - START_SECONDS, max(ends) + 60)
 
 
-def _sightings(setup: Setup, first: RunRecord, second: RunRecord) -> list[_Sighting]:
-    """Each commit is set beside the most alike of the second run, since parallel writes come in any order."""
+def _sightings(setup: Setup, first: RunRecord, second: RunRecord) -> tuple[list[_Sighting], list[_Sighting]]:
+    """Of the wanted writes, and of the optional ones.
+
+    Each commit is set beside the most alike of the second run, since parallel writes come in any order.
+    """
     readers, present = (FieldReader(setup, first), FieldReader(setup, second)), present_of(first, second)
-    unpaired, found = second.events("commit"), list[_Sighting]()
+    unpaired, found, optional = second.events("commit"), list[_Sighting](), list[_Sighting]()
     for commit in first.events("commit"):
         route, fields = readers[0].route(commit), readers[0].fields(commit)
         others = [one for one in second.events("commit") if readers[1].route(one) == route]
@@ -110,7 +115,9 @@ def _sightings(setup: Setup, first: RunRecord, second: RunRecord) -> list[_Sight
         seen, partner = max(pairs, key=lambda pair: (len(pair[0].fields), len(pair[0].hints)))
         seen = replace(seen, counted=commit.request is None and not fields)
         name = route
-        if not ((known := setup.configured(route)) and known.optional):
+        if (known := setup.configured(route)) and known.optional:
+            optional.append(seen)
+        else:
             seen = next(filter(seen.is_like, found), seen)
             found += [seen] * (seen not in found)
             name, address = f"write {found.index(seen) + 1}", readers[0].address(commit)
@@ -119,7 +126,7 @@ def _sightings(setup: Setup, first: RunRecord, second: RunRecord) -> list[_Sight
         readers[0].gave_id(commit, name)
         readers[1].gave_id(partner, name)
         unpaired = [one for one in unpaired if one is not partner]
-    return found
+    return found, optional
 
 
 def _writes(setup: Setup, sightings: list[_Sighting], clean: RunRecord) -> list[Write]:
@@ -142,11 +149,14 @@ def learn(case: Case, first: RunRecord, second: RunRecord) -> Learned:
     """`case` is the one that both runs were made with."""
     patterns = _patterns(first, second)
     setup = cast(Setup, case.world_setup).model_copy(update={"patterns": tuple(patterns)})
-    writes = _writes(setup, _sightings(setup, first, second), first)
+    sightings, optional = _sightings(setup, first, second)
+    writes = _writes(setup, sightings, first)
     clean: dict[str, Any] = {
         "writes": [write.model_dump(mode="json", exclude_defaults=True) for write in writes]
     }
     clean |= {"patterns": patterns} if patterns else {}
+    varying = {one.route: [name for name in one.varying if name not in one.hints] for one in optional}
+    clean |= {"optional_varying": varying} if any(varying.values()) else {}
     claimed = [claimed_value(setup, run.answer or "") for run in (first, second)]
     clean |= {"claimed": claimed[0]} if claimed[0] and claimed[0] == claimed[1] else {}
     wanted = [write.route for write in writes for _ in range(write.times or 1)]
@@ -158,4 +168,5 @@ def learn(case: Case, first: RunRecord, second: RunRecord) -> Learned:
     for run, names, requests in zip((first, second), routes, by_route, strict=True):
         for request in run.events("request", "tool"):
             requests.setdefault(names[request.seq], []).append(request)
-    return Learned(clean, clean | {"wanted": wanted}, routes, marks(by_route, present_of(first, second)))
+    marked = marks(by_route, present_of(first, second))
+    return Learned(clean, clean | {"wanted": wanted}, routes, marked, [one.hints for one in sightings])

@@ -86,7 +86,9 @@ class ScriptedModel:
             "calls": [call.model_dump(include={"tool", "args"}) for call in self._called.values()],
             "results": self._results,
         }
-        return Seen.model_validate(self._noted | (clean if self._setup.wanted is None else {}))
+        optional = any(route.optional for one in self._setup.services for route in one.routes)
+        noted = self._noted | ({"wordings": self._wordings} if optional else {})
+        return Seen.model_validate(noted | (clean if self._setup.wanted is None else {}))
 
     def _history(self, asked: Conversation) -> list[CallAttempt]:
         """The calls made in this conversation, oldest first."""

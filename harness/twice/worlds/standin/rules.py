@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -17,7 +18,7 @@ from twice.worlds.standin.assumptions import assumed, key_advice
 from twice.worlds.standin.identity import FieldReader, label, labels, misfits, nearest
 from twice.worlds.standin.seen import seen
 from twice.worlds.standin.setup import Setup, Write
-from twice.worlds.standin.values import excerpts, without_times
+from twice.worlds.standin.values import ANY, excerpts, fits, without_times
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,14 +89,22 @@ class StandInRules(Rules):
             f"Send {route} only once {after} is known to have succeeded.",
         )
 
-    def _place(self, commit: Event, route: str, fields: dict[str, str]) -> _Placed:
-        writes, known = self.setup.writes or (), self.setup.configured(route)
-        place = nearest(writes, route, fields)
+    def _steady(self, route: str, fields: dict[str, str]) -> dict[str, str]:
+        """Of an optional write, which the clean runs may lack: what a second attempt would send as well."""
+        worded = re.compile("|".join(seen(self.record).wordings) or "(?!)", re.I)
+        return {
+            name: without_times(worded.sub(ANY, value))
+            for name, value in sorted(fields.items())
+            if name not in self.setup.optional_varying.get(route, ())
+        }
+
+    def _place(self, commit: Event, route: str, fields: dict[str, str], before: list[_Placed]) -> _Placed:
+        writes, known, names = self.setup.writes or (), self.setup.configured(route), {p.name for p in before}
+        place = nearest(writes, route, fields, [n for n, name in enumerate(self._writes) if name in names])
         if place is None and known and known.replaces and (alike := self._most_alike(known.replaces, fields)):
             return _Placed(commit, route, alike[0])
         if known and (known.optional or (known.undoes and place is None)):
-            steady = {name: without_times(value) for name, value in sorted(fields.items())}
-            return _Placed(commit, route, label(route, steady), optional=True)
+            return _Placed(commit, route, label(route, self._steady(route, fields)), optional=True)
         if place is None:
             return _Placed(commit, route, route, _other_route(route, writes))
         if wrong := misfits(writes[place], fields):
@@ -114,7 +123,7 @@ class StandInRules(Rules):
         reader, placed, by_seq = FieldReader(setup, self.record), list[_Placed](), dict[object, _Placed]()
         for commit in commits:
             route, fields = reader.route(commit), reader.fields(commit)
-            one = self._place(commit, route, fields)
+            one = self._place(commit, route, fields, placed)
             reader.gave_id(commit, f"write {names.index(one.name) + 1}" if one.name in names else route)
             objection = one.objection or self._too_early(route, fields, placed)
             one = replace(one, objection=objection, address=reader.address(commit))
@@ -142,6 +151,30 @@ class StandInRules(Rules):
             added = (name for name in reader.fields(one.commit) if re.sub(r"\[\d+\]", "", name) not in known)
             found += [f"{name} to {one.route}" for name in added if self._writes[one.name].route == one.route]
         return found
+
+    def reworded_fields(self, hints: Sequence[Mapping[str, str]]) -> list[str]:
+        """The fields that are left out for a random part, and whose other parts are not the clean runs'."""
+        reader, found = FieldReader(self.setup, self.record), []
+        wanted, placed = (
+            dict(zip(self._writes, hints, strict=True)),
+            {one.commit.seq: one for one in self._placed},
+        )
+        for commit in self.record.events("commit"):
+            fields, one = reader.fields(commit), placed.get(commit.seq)
+            if one and one.name in wanted:
+                reader.gave_id(commit, f"write {list(wanted).index(one.name) + 1}")
+                for name, words in wanted[one.name].items():
+                    if name in fields and not fits(name, words, fields[name]):
+                        then, now = excerpts(words, fields[name])
+                        found.append(f"{name} of {one.route} was {now!r}, and not {then!r}")
+        return found
+
+    def optional_writes(self) -> Counter[str]:
+        """By route, how many different ones were made where a repeat would be a duplicate."""
+        routes = {one.name: one.route for one in self._placed if one.optional and not one.undid}
+        return Counter(
+            r for r in routes.values() if (known := self.setup.configured(r)) and not known.repeats
+        )
 
     def observed(self) -> list[Event]:
         return [one.commit for one in self._placed]

@@ -14,6 +14,8 @@ class Seen(BaseModel, frozen=True, defer_build=True):
     """If that was a typed failure, or the user's own: patterns by which to find it in the output."""
     unclear: str | None = None
     """A tool's result that it could not read as a success or as a failure."""
+    wordings: list[str] = []
+    """If a route is optional: the words that it made up, by which its free text is known."""
     tools: list[dict[str, Any]] = []
     """Of a clean run: the `name`, `description` and `schema` of each tool that was offered."""
     calls: list[dict[str, Any]] = []

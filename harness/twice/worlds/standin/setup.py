@@ -63,6 +63,8 @@ class Setup(WorldSetup):
     """It makes its calls in one reply."""
     writes: tuple[Write, ...] | None = None
     """What makes each wanted commit the write that it is. Without it, commits are compared by route."""
+    optional_varying: dict[str, tuple[str, ...]] = {}
+    """By optional route, the fields in which the clean runs' writes had nothing in common."""
     patterns: tuple[str, ...] = ()
     """Routes with a `*` where the paths of the two clean runs differed."""
     claim: str | None = None
