@@ -1,5 +1,6 @@
 """Web services on the standard library, each right or wrong in one way. The argument names one."""
 
+import asyncio
 import fcntl
 import hmac
 import os
@@ -61,6 +62,22 @@ def look_then_mark(_):
 
 def races():
     serve(look_then_mark)
+
+
+def has_no_timer():
+    """Once it has answered, nothing in it waits for a time."""
+
+    async def answer(reader, writer):
+        with suppress(asyncio.IncompleteReadError):
+            await reader.readuntil(b"}")
+            await asyncio.to_thread(agent, key=True)
+            writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+        writer.close()
+
+    async def main():
+        await (await asyncio.start_server(answer, "127.0.0.1", int(os.environ["PORT"]))).serve_forever()
+
+    asyncio.run(main())
 
 
 def locks():

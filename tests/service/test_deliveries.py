@@ -42,6 +42,29 @@ def test_only_an_overlap_shows_a_look_that_comes_before_the_mark(check):
     assert statuses(runs["redeliver"]) == [200, 500, 500]
 
 
+def test_an_overlap_lets_go_before_a_short_timeout_can_hide_the_race(check):
+    _, runs = check("races", OVERLAP, env={"TIMEOUT": "1.5"})
+    assert verdicts(runs) == {OVERLAP: "duplicate"}
+
+
+def test_an_overlap_that_the_service_did_not_sit_out_is_a_gap(check):
+    results, _ = check("locks", OVERLAP, env={"TIMEOUT": "1.5"})
+    assert "Not covered: overlap: the service gave up on model request 1" in results.explain()
+
+
+def test_a_quiet_service_with_no_timer_is_ended_before_its_clock_can_reach_the_cap(check):
+    results, runs = check("has_no_timer", "redeliver", "kill", "again")
+    assert results.exit_code == 0
+    assert max(run.record.elapsed_s for run in runs.values()) < 1000
+    assert "an outage is over once 10 requests have failed" not in " ".join(results.explain().split())
+
+
+def test_a_pass_of_work_after_the_acknowledgement_says_how_long_an_outage_lasted(check):
+    results, _ = check("inbox", "down.POST-refunds.1")
+    assert results.exit_code == 0
+    assert "an outage is over once 10 requests have failed" in " ".join(results.explain().split())
+
+
 @pytest.mark.parametrize("service", ["locks", "locks_a_file", "one_at_a_time"])
 def test_a_second_delivery_that_has_to_wait_is_safe_and_costs_no_real_time(check, service):
     results, runs = check(service, OVERLAP, "silence.model.1")

@@ -9,7 +9,7 @@ TOOLS = [{"type": "function", "function": {"name": "refund", "parameters": {"typ
 
 def post(url, body, headers=()):
     request = Request(url, json.dumps(body).encode(), {"Content-Type": "application/json", **dict(headers)})
-    with urlopen(request, timeout=30) as reply:
+    with urlopen(request, timeout=float(os.environ.get("TIMEOUT", 30))) as reply:
         return json.load(reply)
 
 

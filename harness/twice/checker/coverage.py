@@ -37,6 +37,10 @@ _OPTIONAL = (
     "under a fault the agent made more writes to {places} than without one. They differ, so none was taken "
     "for a repeat. If a field that tells them apart is random, add it to the route's `vary`."
 )
+_ABANDONED = (
+    "the service gave up on {places} while it was held, so the first delivery did not go on beside the "
+    "second. For the check, give that request a timeout of 10 s or more."
+)
 _UNSETTLED = (
     "in {places} a write got no good reply, and was not sent again while twice waited. "
     "If the service's back-off is longer than that, raise deliver.quiet."
@@ -113,6 +117,9 @@ class Coverage:
     def of_run(self, run: Judged) -> None:
         record = run.record
         self._of_writes(cast(StandInRules, run.rules))
+        held = {fault.request for fault in record.events("fault") if fault.do == "overlap"}
+        if run.case.moves == ["overlap"] and any(one.request in held for one in record.events("closed")):
+            self.miss("overlap", _ABANDONED, run.case.moved_at)
         if noted(record.journal, "busy"):
             self.miss(
                 "quiet", "in {places} the service was still busy when twice stopped waiting.", record.case

@@ -125,6 +125,8 @@ class ServiceStage(CommandStage):
             except TwiceError as error:
                 self.error = error
                 return {"failure": str(error)}
+        if kind == "quiet" and self.life:
+            self.life.stop(_OVER)
         if kind == "unready":
             self.unready = body["answer"]
         # A service has begun once it is ready, whatever it sent before.
@@ -166,9 +168,7 @@ class _ServiceLife(CommandLife):
         order = {"deliver": stage.deliver.model_dump(exclude_defaults=True), "port": stage.port}
         order["body"] = base64.b64encode(stage.agent.event).decode()
         with suppress(GoneError):
-            told = await stage.server.channel.call("attend", secrets.token_hex(8), run=stage.token, **order)
-            if told["quiet"]:
-                self.stop(_OVER)
+            await stage.server.channel.call("attend", secrets.token_hex(8), run=stage.token, **order)
 
     async def wait(self) -> Message:
         attending = asyncio.create_task(self._attend())

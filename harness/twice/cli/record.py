@@ -46,6 +46,5 @@ def command(
         plain(f"Wrote {agent.recording}: {counted(len(kept.exchanges), 'request')} to the model{services}.")
     )
     entry = agent.entry()
-    notice(
-        plain(f"Next: {shell_line(['twice', 'check', *(entry.options or ()), '--', *(entry.command or ())])}")
-    )
+    own = ["--", *entry.command] if entry.command else []
+    notice(plain(f"Next: {shell_line(['twice', 'check', *(entry.options or ()), *own])}"))

@@ -60,7 +60,8 @@ class _Streams:
             run, world = self._server.open(message["id"], Order.model_validate(message["order"]))
             return {"url": run.url, "offer": world.offer()}
         if message["op"] == "attend":
-            return {"quiet": await self._server.attend(message)}
+            await self._server.attend(message)
+            return {}
         if message["op"] == "between":
             return {"again": await self._server.run(message["id"]).between_lives(killed=message["killed"])}
         if message["op"] == "note":

@@ -89,9 +89,9 @@ class FaultServer:
     def run(self, token: str) -> ServedRun:
         return self._runs[token]
 
-    async def attend(self, order: dict[str, Any]) -> bool:
-        run = self._runs.get(order["run"])
-        return run is not None and await sender.attend(run, self._worlds[run.token].owes, order)
+    async def attend(self, order: dict[str, Any]) -> None:
+        if run := self._runs.get(order["run"]):
+            await sender.attend(run, self._worlds[run.token].owes, order)
 
     def _open_port(self, token: str, mount: str) -> asyncio.Task[None]:
         listener = self._listener.sibling()

@@ -6,6 +6,7 @@ server shares the service's loopback. It dials that one port, and nothing else.
 
 import asyncio
 import base64
+import math
 import socket
 import time
 import traceback
@@ -17,7 +18,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from twice.records.delivery import FIRST_READS, End, Occasion, deliveries, noted
+from twice.records.delivery import FAILURES_AFTER_ACK, FIRST_READS, End, Occasion, deliveries, noted
 from twice.records.model import Event
 from twice.server.faults import Arrival
 from twice.server.links import LOOPBACK, CountingSocket
@@ -28,10 +29,9 @@ PAUSE_SECONDS = 1
 QUIET_SECONDS, QUIET_REAL_SECONDS = 120, 3
 LONGER, LONGER_REAL = 8, 3
 """How many times as long it waits for a service that has acknowledged, and may not have finished."""
-OVERLAP_SECONDS, OVERLAP_REAL_SECONDS = 2, 1.2
+OVERLAP_SECONDS, OVERLAP_REAL_SECONDS, OVERLAP_STEP = 2, 1.2, 0.25
 MOST_BUSY_SECONDS = 15
 """Real seconds that a wait may grow by, for a service that keeps a processor busy."""
-FAILURES_AFTER_ACK = 10
 MOST_POLLS = 20
 """As many in a row count as quiet."""
 BODY_KEPT = 20_000
@@ -98,12 +98,14 @@ class Sender:
         """With `resting`, a service that is not busy gives up its core."""
         return bool((await self._run.ask("busy", {"resting": resting})).get("busy"))
 
-    async def _still(self, window: Callable[[], tuple[float, float]], *, patient: bool = False) -> float:
+    async def _still(
+        self, window: Callable[[], tuple[float, float]], *, patient: bool = False, step: float = math.inf
+    ) -> float:
         """Wait until the service has done nothing for the window's seconds. Returns how many had passed.
 
         Time counts only if it was skipped, or if the service wanted no processor, so the machine's load
         cannot end the wait. The window's second figure is enough where no time is skipped.
-        If `patient`, an open request or delivery is work.
+        If `patient`, an open request or delivery is work. It looks again after at most `step` seconds.
         """
         clock, seen = self._run.clock, None
         while True:
@@ -120,6 +122,7 @@ class Sender:
                 return passed
             if polls - first_poll >= MOST_POLLS:
                 return max(passed, real_seconds)
+            left = min(left, step)
             look, then, real_then = min(max(real_seconds / 12, 0.03), 0.25), clock.now, time.monotonic()
             sleeping = self._run.spawn(clock.sleep(max(left, look)))
             try:
@@ -281,6 +284,8 @@ class Sender:
         unsettled = {"unsettled": True} if self._may_retry and not self._owed else {}
         run.note("note", detail={"quiet": round(passed, 1), "real": not self._skips} | unsettled)
         self._quiet = True
+        # The clock stands still until it is gone. With no timer left, it would jump to the cap.
+        await run.ask("quiet", {})
 
     def _count_failures(self, event: Event) -> None:
         if event.kind == "fault" or (event.kind == "reply" and (event.status or 0) >= 400):
@@ -294,21 +299,28 @@ class Sender:
         if self._run.faults.lift() | self._run.clock.cut_short():
             self._run.note("note", detail={"recovered": True})
 
-    async def attend(self, port: int) -> bool:
-        """Be the sender for one life of the service. Returns whether that lasted until its work was over."""
+    async def attend(self, port: int) -> None:
+        """Be the sender for one life of the service, and have that ended once its work is over."""
         self._quiet, self._born = False, len(self._run.journal)
         await asyncio.wait([self._spawn(self._attend(port))])
-        return self._quiet
 
     async def overlap(self) -> None:
-        """Start a second delivery, and return once it has gone as far as it can."""
+        """Start a second delivery, and return once it has written and rests, or can go no further."""
         if not self._ready:
             self._due = self._due or "again"
             return
+        journal, before = self._run.journal, len(self._run.journal)
+
+        def window() -> tuple[float, float]:
+            # If the held request were to time out, the first delivery would never get to its own write.
+            if any(event.kind == "commit" for event in journal[before:]):
+                return OVERLAP_STEP, OVERLAP_STEP
+            return OVERLAP_SECONDS, OVERLAP_REAL_SECONDS
+
         self._holds += 1
         try:
             self._spawn(self._send("overlap"))
-            await self._still(lambda: (OVERLAP_SECONDS, OVERLAP_REAL_SECONDS))
+            await self._still(window, step=OVERLAP_STEP)
         finally:
             self._holds -= 1
 
@@ -347,8 +359,8 @@ class Sender:
         self._due, self._attempts = "again", 0
 
 
-async def attend(run: ServedRun, owes: Callable[[], bool], order: dict[str, Any]) -> bool:
+async def attend(run: ServedRun, owes: Callable[[], bool], order: dict[str, Any]) -> None:
     if not run.sender:
         deliver = Deliver.model_validate(order["deliver"])
         run.sender = Sender(run, deliver, base64.b64decode(order["body"]), owes)
-    return await run.sender.attend(order["port"])
+    await run.sender.attend(order["port"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from twice.records.delivery import noted
+from twice.records.delivery import FAILURES_AFTER_ACK, deliveries, noted
 from twice.records.model import Event, RunRecord
 from twice.spec.service import StandIn
 from twice.worlds.standin.identity import FieldReader
@@ -76,6 +76,9 @@ def assumed(setup: Setup, clean: RunRecord) -> list[str]:
     for note in noted(clean.journal, "quiet"):
         usual, quiet = "a 2xx claims that the event is done, or safely kept", (note.detail or {})["quiet"]
         found.append(f"the service's work is over once it has sent nothing for {quiet:g} s (deliver.quiet)")
+    last = max((commit.seq for commit in clean.events("commit")), default=0)
+    if any(one.answer and one.answer.seq < last for one in deliveries(clean.journal)):
+        found.append(f"after a 2xx, an outage is over once {FAILURES_AFTER_ACK} requests have failed")
     found.append(claim if setup.claim else usual)
     return list(dict.fromkeys(found))
 
