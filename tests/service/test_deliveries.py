@@ -132,8 +132,8 @@ def test_a_row_that_is_written_for_each_delivery_is_a_duplicate(check):
     assert first_break(runs[OVERLAP]).name == "two deliveries of one event were handled at once"
 
 
-def test_a_service_that_polls_is_quiet_in_the_end(check):
-    results, runs = check("polls_the_shop", "redeliver")
+def test_a_service_that_polls_is_quiet_in_the_end_and_no_runaway(check):
+    results, runs = check("polls_the_shop", "redeliver", config={"request_cap": 20})
     assert (results.exit_code, verdicts(runs)) == (0, {"redeliver": "correct"})
 
 

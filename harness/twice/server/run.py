@@ -47,6 +47,8 @@ class ServedRun:
         """Cancelled when the run is over."""
         self.observed = False
         """The harness sees writes that do not pass the server."""
+        self.excused = 0
+        """How many requests do not count towards the cap."""
         self.halted = False
         self.over = False
         self.failure: str | None = None
@@ -79,7 +81,8 @@ class ServedRun:
         if self.halted or self.clock.now >= self.order.cap_s:
             return False
         self._arrivals[kind] += 1
-        if self._arrivals[kind] <= self.case.request_cap and self._characters <= MAX_JOURNAL_CHARACTERS:
+        counted = self._arrivals[kind] - self.excused * (kind == "request")
+        if counted <= self.case.request_cap and self._characters <= MAX_JOURNAL_CHARACTERS:
             return True
         self.note("cap")
         self.halt("runaway")

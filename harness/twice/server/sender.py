@@ -34,6 +34,8 @@ MOST_BUSY_SECONDS = 15
 """Real seconds that a wait may grow by, for a service that keeps a processor busy."""
 MOST_POLLS = 20
 """As many in a row count as quiet."""
+FREE_POLLS = 2_000
+"""As many that succeed do not count towards the cap on requests."""
 BODY_KEPT = 20_000
 
 
@@ -49,7 +51,9 @@ class Sender:
         self._due: Occasion | None = "first"
         """Why the event is to be delivered in the next life."""
         self._attempts = self._exits = self._holds = self._born = self._work_when_quiet = 0
-        self._quiet = self._skips = False
+        self._quiet = self._skips = self._counts_failures = False
+        self._good_reads = Counter[tuple[Any, Any]]()
+        run.watch = self._watch
 
     def _spawn(self, work: Any) -> asyncio.Task[Any]:
         async def guarded() -> None:
@@ -210,8 +214,7 @@ class Sender:
         status, body = answer
         lost = status // 100 == 2 and cause != "overlap" and run.faults.meet(Arrival("job", do="redeliver"))
         run.note("answer", request=seq, status=status, body=body, detail={"end": "lost"} if lost else None)
-        if status // 100 == 2:
-            run.watch = self._count_failures
+        self._counts_failures |= status // 100 == 2
         if lost:
             run.note("fault", fault=lost[0], do="redeliver")
         return "lost" if lost else "refused" if status >= 500 else None
@@ -287,11 +290,17 @@ class Sender:
         # The clock stands still until it is gone. With no timer left, it would jump to the cap.
         await run.ask("quiet", {})
 
-    def _count_failures(self, event: Event) -> None:
+    def _watch(self, event: Event) -> None:
         if event.kind == "fault" or (event.kind == "reply" and (event.status or 0) >= 400):
-            self._failed.add(event.request)
+            self._failed |= {event.request} if self._counts_failures else set()
             if len(self._failed) >= FAILURES_AFTER_ACK:
                 self._recover()
+        elif event.kind == "reply" and event.request:
+            request = self._run.journal[event.request - 1]
+            if request.on == "tool" and not request.is_write:
+                # How often a service polls depends on how long we wait, which is none of its doing.
+                self._good_reads[request.tool, request.body] += 1
+                self._run.excused += FIRST_READS < self._good_reads[request.tool, request.body] <= FREE_POLLS
 
     def _recover(self) -> None:
         """What was safely kept is done once the outage is over, and every outage ends."""
