@@ -18,11 +18,13 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.worker import Worker
 
 with workflow.unsafe.imports_passed_through():
+    # Left to the first run, this import can outlast the 2 s that Temporal allows a workflow's step.
+    from pydantic_ai.models.openai import OpenAIChatModel
     from shop import MODEL, PROMPT, STATE, refund
 
 LIMITS = {"start_to_close_timeout": timedelta(seconds=15), "retry_policy": RetryPolicy(maximum_attempts=3)}
 agent = Agent(
-    f"openai-chat:{MODEL}",
+    OpenAIChatModel(MODEL),
     name="assistant",
     model_settings={"timeout": 10},
     tools=[refund],
