@@ -56,6 +56,13 @@ class Scope:
         return "since the cases are few" if few or self.max_runs - 2 <= FEW_CASES else None
 
 
+def _in_running_order(batch: Sequence[Fitted]) -> list[Fitted]:
+    """A restart may wait for a real second. The cores have other runs to make then, if it is not last."""
+    restarting = [one for one in batch if any(fault.restarts for fault in one.case.faults)]
+    others = [one for one in batch if not any(fault.restarts for fault in one.case.faults)]
+    return [*others[: len(others) // 2], *restarting, *others[len(others) // 2 :]]
+
+
 class _Search:
     def __init__(self, agent: Agent, scope: Scope, runner: Runner, playback: Playback | None) -> None:
         self._agent, self._scope, self._runner, self._playback = agent, scope, runner, playback
@@ -121,7 +128,8 @@ class _Search:
                 then(self._keep(record))
                 advance()
 
-            await self._runner.run_each((self._planned(fitted, rep) for fitted in batch), keep, cold=rep > 1)
+            runs = (self._planned(fitted, rep) for fitted in _in_running_order(batch))
+            await self._runner.run_each(runs, keep, cold=rep > 1)
 
     def _extended(self, before: Sequence[Step], found: Iterable[Step]) -> Iterator[Fitted]:
         own = self._agent.own_cases

@@ -1,6 +1,7 @@
 """A case: a task, a world and its faults."""
 
-from functools import cached_property
+import pickle
+from functools import cached_property, lru_cache
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, ValidationError, model_validator
@@ -37,6 +38,12 @@ class ToolBehaviour(Strict):
     """Its `Idempotency-Key`: none, new each time, made from the task and the arguments, or the call's id."""
     errors: Literal["raise", "return"] = "raise"
     """Whether it raises a failure, or returns it as text."""
+
+
+@lru_cache(maxsize=16)
+def _shared_setup(world: str, keys: bytes) -> WorldSetup:
+    """The thousands of cases of a search have one setup."""
+    return setup_model(world).model_validate(pickle.loads(keys))
 
 
 class Case(Strict):
@@ -86,7 +93,7 @@ class Case(Strict):
     @cached_property
     def world_setup(self) -> WorldSetup:
         try:
-            return setup_model(self.world).model_validate(self.setup)
+            return _shared_setup(self.world, pickle.dumps(self.setup))
         except ValidationError as error:
             raise ValueError(f"setup: {describe(error, self.setup)}") from None
 
