@@ -86,6 +86,24 @@ db.cursor(factory=type("Own", (sqlite3.Cursor,), {})).execute("delete from refun
     assert times == sorted(times)
 
 
+@pytest.mark.parametrize("key", ["primary key", "unique"])
+@pytest.mark.parametrize(
+    ("new", "verdict"), [("cents + excluded.cents", "duplicate"), ("excluded.cents", "correct")]
+)
+def test_an_upsert_that_adds_its_sum_again_is_a_second_write(check, tmp_path, key, new, verdict):
+    script = f"""
+ask()
+with sqlite3.connect(path) as db:
+    db.execute("create table if not exists refunds (item {key}, cents)")
+    db.execute("insert into refunds values ('A', 2500) on conflict (item) do update set cents = {new}")
+"""
+    write(tmp_path / "upsert.py", ASK + script)
+    done = check(
+        sys.executable, "upsert.py", cases=["again"], config=SQLITE, expect=int(verdict != "correct")
+    )
+    assert done.verdicts == {"ok": "correct", "again": verdict}
+
+
 def test_transactions_that_cannot_be_seen_and_a_table_with_no_row_are_named(check, tmp_path):
     script = """
 ask()

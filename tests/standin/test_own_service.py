@@ -6,6 +6,8 @@ import threading
 import tomllib
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import pytest
+
 import commands
 import twice
 
@@ -59,3 +61,23 @@ def test_each_run_has_keys_of_its_own_with_their_quotes_and_a_unique_field_stays
         server.shutdown()
     assert (results.exit_code, set(arrived[1::2])) == (0, {"A"})
     assert arrived[0] != arrived[2] and all(key[0] == key[-1] == '"' for key in arrived[::2])
+
+
+@pytest.mark.parametrize(("reply", "exit_code"), [("Paid", 3), ("Paid {key}", 0)])
+def test_a_repeat_that_is_known_only_by_a_reply_that_never_varies_is_a_gap(tmp_path, reply, exit_code):
+    class Service(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(reply.format(key=self.headers["idempotency-key"]).encode())
+
+    script = '    post(shop + "/refunds", {"order": "A"}, **{"Idempotency-Key": "A"})'
+    with HTTPServer(("127.0.0.1", 0), Service) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        config = {"service": [{"variable": "SHOP", "url": f"http://127.0.0.1:{server.server_port}"}]}
+        command = [sys.executable, "-c", START + script]
+        results = twice.check(command, config=config, cases=["again"], cwd=tmp_path, strict=True)
+        server.shutdown()
+    assert results.exit_code == exit_code
+    assert ("Not covered: state: a repeat of POST /refunds" in results.explain()) == bool(exit_code)

@@ -11,6 +11,7 @@ from twice.checker.moves import Step
 from twice.judge.verdict import Judged
 from twice.records.delivery import noted
 from twice.records.manifest import Gap
+from twice.records.model import RunRecord
 from twice.report.words import some
 from twice.spec.database import insert_into
 from twice.worlds.standin.learn import present_of
@@ -37,6 +38,10 @@ _OPTIONAL = (
     "under a fault the agent made more writes to {places} than without one. They differ, so none was taken "
     "for a repeat. If a field that tells them apart is random, add it to the route's `vary`."
 )
+_SAME_REPLY = (
+    "a repeat of {places} was taken for no write, since it got the first reply again. But your service gave "
+    "both clean runs that reply too, so it may have written twice. Add a `state` command."
+)
 _ABANDONED = (
     "the service gave up on {places} while it was held, so the first delivery did not go on beside the "
     "second. For the check, give that request a timeout of 10 s or more."
@@ -58,6 +63,11 @@ def why_not_repeatable(learned: CleanRuns) -> str | None:
         f"{some(theirs) or commits[1]}. Keep its state in TWICE_SCRATCH, "
         f"or set `reset` in {learned.agent.source}."
     )
+
+
+def _replies(record: RunRecord, route: str) -> list[str | None]:
+    requests = {request.seq for request in record.events("request", "tool") if request.tool == route}
+    return [reply.body for reply in record.events("reply") if reply.request in requests]
 
 
 @dataclass
@@ -109,6 +119,10 @@ class Coverage:
         if ("fields", _REWORDED) not in self._gaps:
             for reworded in rules.reworded_fields(learned.hints):
                 self.miss("fields", _REWORDED, reworded)
+        for note in noted(rules.record.journal, "same_reply"):
+            route = str((note.detail or {})["same_reply"])
+            if _replies(learned.first, route) == _replies(learned.second, route):
+                self.miss("state", _SAME_REPLY, route)
         usual = StandInRules(learned.clean, learned.first).optional_writes()
         for route, count in rules.optional_writes().items():
             if count > max(usual[route], 1):

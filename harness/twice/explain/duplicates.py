@@ -161,6 +161,18 @@ def _by_model(pair: Repetition, turn: Interaction) -> Break:
     return Break("model", name, what, repairs=(STABLE_KEY, OFFER_A_READ, stop))
 
 
+_ELSEWHERE = Break(
+    "state",
+    "a write was made in two ways",
+    "No key holds across the two.",
+    repairs=(
+        Repair(
+            "setting", "Save which way was chosen before you write, and change it only after a clear refusal."
+        ),
+    ),
+)
+
+
 def _placed(pair: Repetition) -> Break:
     if keyed := _keyed(pair):
         return keyed
@@ -179,7 +191,10 @@ def _placed(pair: Repetition) -> Break:
 
 def duplicate(trace: Trace, first: Interaction, second: Interaction, commits: tuple[Event, Event]) -> Break:
     pair = _pair(trace, first, second, commits)
-    found, turn, (one, other) = _placed(pair), pair.turn, commits
+    turn, (one, other) = pair.turn, commits
+    found = (
+        _ELSEWHERE if trace.rules.is_substitute(one) != trace.rules.is_substitute(other) else _placed(pair)
+    )
     trigger = next(
         (interaction for interaction in _between(trace, first, second) if not interaction.succeeded), None
     )

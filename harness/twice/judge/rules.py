@@ -87,6 +87,10 @@ class Rules:
     def objection(self, commit: Event) -> Objection | None:
         return None
 
+    def is_substitute(self, commit: Event) -> bool:
+        """It makes a wanted write in another way, as a second provider does."""
+        return False
+
     def key_advice(self, requests: list[Event]) -> str | None:
         """How to make these requests safe to repeat, if a stable Idempotency-Key is not simply the way."""
         return None

@@ -1,9 +1,11 @@
 """Which rows of a table are new, whatever the database."""
 
 import json
+import math
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +16,9 @@ from twice.spec.database import insert_into
 
 MOST_ROWS = 20_000
 """A table is read whole after each transaction."""
+
+_SUM = re.compile(r"amount|cents|total|balance|credit|points|quantity|qty", re.I)
+"""The name of a column that an upsert may add to."""
 
 OnTransaction = Callable[[], AbstractAsyncContextManager[object]]
 """Holds the agent still while a transaction commits, and then tells the server of it."""
@@ -30,13 +35,41 @@ class Snapshot:
     def name(self, row: dict[str, Any]) -> str:
         return json.dumps([row[column] for column in self.key or row])
 
+    def place(self, row: dict[str, Any]) -> str:
+        """As `name`, but the same after its sums have changed."""
+        return json.dumps([row[c] for c in self.key or (c for c in row if not _SUM.search(c))])
+
+    def written(self, row: dict[str, Any]) -> dict[str, Any]:
+        return {column: value for column, value in row.items() if column not in self.generated}
+
+
+def _grew_by(first: dict[str, Any], last: dict[str, Any], row: dict[str, Any]) -> bool:
+    """Since `last`, a sum has grown by just what it was at `first`."""
+    sums = ([one.get(column) for one in (first, last, row)] for column in row if _SUM.search(column))
+    numbers = ([float(n) for n in found if isinstance(n, int | float)] for found in sums)
+    return any(len(n) == 3 and n[0] and math.isclose(n[2] - n[1], n[0]) for n in numbers)
+
 
 @dataclass
 class _Table:
-    """An update, or a row that replaces another, is no commit: only one new row more than ever before is."""
+    """An update, or a row that replaces another, is no commit: only one new row more than ever before is.
+
+    But an update that adds a new row's sum to it again, as a repeated upsert does, is that commit once more.
+    """
 
     before: Counter[str]
     told: Counter[str] = field(default_factory=Counter)
+    sums: dict[str, tuple[dict[str, Any], dict[str, Any]]] = field(default_factory=dict)
+    """By its place, each new row as it was at first, and as it was last seen."""
+
+    def _added_again(self, now: Snapshot) -> Iterator[dict[str, Any]]:
+        places = Counter(map(now.place, now.rows)) if self.sums else Counter[str]()
+        for row in now.rows if self.sums else ():
+            if (place := now.place(row)) in self.sums and places[place] == 1:
+                first, last = self.sums[place]
+                self.sums[place] = (first, row)
+                if _grew_by(first, last, row):
+                    yield now.written(first)
 
     def added(self, now: Snapshot) -> list[dict[str, Any]]:
         rows = {now.name(row): row for row in now.rows}
@@ -46,7 +79,9 @@ class _Table:
         count = new.total() - self.told.total() - (0 if now.key else (self.before - names).total())
         added = list((new - self.told).elements())[-count:] if count > 0 else []
         self.told.update(added)
-        return [{c: value for c, value in rows[name].items() if c not in now.generated} for name in added]
+        again = list(self._added_again(now))
+        self.sums |= {now.place(rows[name]): (rows[name], rows[name]) for name in added}
+        return [*again, *(now.written(rows[name]) for name in added)]
 
 
 class DatabaseObserver(ABC):

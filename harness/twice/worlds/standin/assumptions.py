@@ -25,6 +25,8 @@ def _on_keys(setup: Setup, service: StandIn, write: Event) -> str:
     sent = f"{write.body} {write.path} {' '.join(write.headers or ())}".lower()
     used = [rule for rule in rules if rule.name.rpartition(".")[2].lower() in sent] or rules
     where = f" on {route.route}" if route and route.key else ""
+    if used and used[0].seconds:
+        where += f", and no restart comes later than the {used[0].seconds:g} s for which it keeps one"
     return f"{service.variable} " + (f"honours {used[0].in_words}" if used else "takes no key") + where
 
 
@@ -64,7 +66,8 @@ def assumed(setup: Setup, clean: RunRecord) -> list[str]:
         ]
         found += _of_service(setup, service, mine) if mine else ()
     if setup.tables:
-        found.append(f"a new row of {_some(list(setup.tables))} is a commit, and an update is not")
+        tables = _some(list(setup.tables))
+        found.append(f"a new row of {tables} is a commit, and an update only if it adds its sum again")
     for route in dict.fromkeys(write.route for write in setup.writes or ()):
         varying = [name for write in setup.writes or () if write.route == route for name in write.varying]
         commits = (one for one in clean.events("commit") if reader.route(one) == route)

@@ -200,6 +200,9 @@ class StandInRules(Rules):
     def objection(self, commit: Event) -> Objection | None:
         return next((one.objection for one in self._placed if one.commit.seq == commit.seq), None)
 
+    def is_substitute(self, commit: Event) -> bool:
+        return bool((route := self.setup.configured(commit.tool or "")) and route.replaces)
+
     def assumptions(self) -> list[str]:
         return assumed(self.setup, self.record)
 

@@ -187,8 +187,11 @@ class StandInService:
         if reply.status >= 300 or says_no:
             return
         first = self._replies.once(_scope(sent), sent.key, lambda: reply)
-        repeated = reply.headers.get(REPLAYED) == "true" or (first is not reply and first.body == reply.body)
-        if not repeated and not self._changes_nothing(sent):
+        if reply.headers.get(REPLAYED) == "true" or self._changes_nothing(sent):
+            return
+        if first is not reply and first.body == reply.body:
+            self._run.note("note", request=sent.exchange.seq, detail={"same_reply": sent.name})
+        else:
             self._commit(sent, body, reply, body.get("id"))
 
     def read(self, sent: Sent) -> Answer:
