@@ -18,6 +18,11 @@ _TROUBLE = re.compile(
 _FINE = re.compile(
     r"ok|true|done|succe(ss|ed).*|completed?|sent|paid|created|issued|processed|saved|updated|confirmed"
 )
+_PLAINLY_FINE = re.compile(
+    r"""\b(ok|success|succeeded)["']?\s*[:=]\s*true\b"""
+    r"|\balready[ _-](been )?(handled|made|applied|charged|refunded|booked|finished|fulfilled)\b",
+    re.I,
+)
 _NAME = r"\w*(?:error|exception|fail|problem|reject|declin)\w*"
 _ALL_CLEAR = re.compile(
     rf"""\b{_NAME}["']?\s*[:=]\s*(?:(?:null|none|false|0)\b|\[\]|\{{\}}|""|'')|\b(?:0|no) {_NAME}""", re.I
@@ -64,6 +69,8 @@ def read(
     worse = _troubles(stored) - _troubles(healthy) or _falls_short(stored, healthy)
     if FAILURE in result or worse or new & set(map(str, statuses)):
         return "failed"
+    if _PLAINLY_FINE.search(result):
+        return "fine"
     wording = set(filter(str.isalpha, usual))
     if not new or (wording and wording == set(filter(str.isalpha, words)) - (_BLANKS - usual)):
         return "fine"
