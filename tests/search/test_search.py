@@ -300,6 +300,21 @@ except OSError:
     assert said in results.explain()
 
 
+def test_a_key_from_the_minute_changes_before_a_retry_whenever_the_check_begins(tmp_path):
+    code = """
+import time
+for _ in range(2):
+    try:
+        key = {"Idempotency-Key": time.strftime("A-%Y-%m-%dT%H:%M")}
+        urlopen(Request(shop + "/refunds", b'{"order": "A"}', key), timeout=15)
+        break
+    except OSError:
+        pass
+"""
+    results = worded(tmp_path, code, cases=["slow.POST-refunds.1"])
+    assert [failure.verdict for failure in results.failures] == ["duplicate"]
+
+
 @pytest.mark.parametrize(("otherwise", "exit_code"), [("None", 3), ("310", 0)])
 def test_other_words_beside_a_random_part_are_a_gap(tmp_path, otherwise, exit_code):
     code = f"""

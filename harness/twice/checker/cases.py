@@ -10,7 +10,7 @@ from twice.checker.agent import Agent
 from twice.checker.moves import LIMITED, MOVES, SLOW_SECONDS, Site, Step, is_case_id, sites
 from twice.errors import TwiceError
 from twice.judge.verdict import judge
-from twice.records.model import RunRecord
+from twice.records.model import Event, RunRecord
 from twice.report.words import some
 from twice.spec.arguments import is_identifier
 from twice.spec.case import AT_LABEL, MAX_REQUEST_CAP, MOVES_LABEL, Case
@@ -18,7 +18,7 @@ from twice.spec.config import CheckCase
 from twice.spec.fault import SERVICE_ONLY, Fault
 from twice.spec.files import validate
 from twice.spec.strict import suggest
-from twice.worlds.standin.learn import Learned, learn
+from twice.worlds.standin.learn import Learned, learn, present_of
 from twice.worlds.standin.seen import seen
 
 SUITE = "check"
@@ -163,6 +163,15 @@ class CleanRuns:
         ours, theirs = self.both_sites
         both = set(theirs)
         return [site for site in ours if site in both]
+
+    @cached_property
+    def timed_keys(self) -> list[Event]:
+        """The commits whose key holds the time. A random one can look so by chance, but not in both runs."""
+        ours, theirs = (
+            [one for one in record.events("commit") if present_of(record).stands_in(one.key or "")]
+            for record in (self.first, self.second)
+        )
+        return [one for one in ours if one.tool in {other.tool for other in theirs}]
 
     @property
     def assumed(self) -> list[str]:

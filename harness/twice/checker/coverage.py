@@ -14,7 +14,6 @@ from twice.records.manifest import Gap
 from twice.records.model import RunRecord
 from twice.report.words import some
 from twice.spec.database import insert_into
-from twice.worlds.standin.learn import present_of
 from twice.worlds.standin.rules import StandInRules
 from twice.worlds.standin.seen import seen
 
@@ -91,13 +90,8 @@ class Coverage:
         for service in self.agent.config.services:
             if service.variable not in reached:
                 self.miss(service.variable, "no request of the clean run came to this service.")
-        presents = [(present_of(record), record) for record in (learned.first, learned.second)]
-        keys = [
-            [(one.tool, now.stands_in(one.key or "")) for one in r.events("commit")] for now, r in presents
-        ]
-        # A random key can look like the time by chance, but not in both runs.
-        for route in dict.fromkeys(route for route, timed in keys[0] if timed and (route, True) in keys[1]):
-            self.miss("keys", _TIMED_KEY, str(route))
+        for commit in learned.timed_keys:
+            self.miss("keys", _TIMED_KEY, str(commit.tool))
         written = {commit.tool for commit in learned.first.events("commit")}
         told = {note.database for note in learned.first.events("note")}
         for number, database in enumerate(self.agent.config.databases, 1):

@@ -54,6 +54,8 @@ class CommandLauncher:
     zygotes: Zygotes | None = None
     on_survey: Callable[[Survey], None] | None = None
     """It is told what a run has imported."""
+    minute_ends: tuple[float, float] | None = None
+    """The seconds from a cold launch, and from a fork, at which a run's date is to reach a new minute."""
     virtual = False
 
     async def ready(self, server: Server) -> None:
@@ -163,6 +165,8 @@ class CommandStage:
         launcher, command, self.token = self.launcher, None, opened.token
         if self.life:
             await self._be_down(killed=self.life.halted == KILL)
+        elif launcher.minute_ends:
+            self.later_s = -(time.time() + launcher.minute_ends[bool(launcher.zygotes)]) % 60
         self._last_env = env = self.variables(opened)
         if launcher.zygotes:
             command = await launcher.zygotes.fork(env, self.folder, self.lives)

@@ -16,11 +16,14 @@ from twice.engine.plan import Planned
 from twice.engine.session import Relay, Session
 from twice.judge.verdict import judge
 from twice.records.manifest import Settings
-from twice.records.model import RunRecord
+from twice.records.model import Event, RunRecord
 from twice.runtime.base import Runtime
 from twice.runtime.local import LocalRuntime
 from twice.runtime.scratch import temporary_folder
 from twice.spec.case import Case
+
+SECONDS_TO_SPARE = 2
+"""For a run that is slower than the clean one."""
 
 Result = TypeVar("Result")
 
@@ -68,6 +71,12 @@ class Runner:
             self._zygotes = warm.Zygotes(self._agent, self._survey)
             self._zygotes.prepare(0)
         return [first, await self.run_cold(self.planned(case, 2))]
+
+    def end_a_minute_after(self, write: Event, clean: RunRecord) -> None:
+        """From now on a minute ends just after that write, so a key made from it changes before a retry."""
+        start_up = max((clean.wall_s or 0) - (clean.elapsed_s or 0), 0)
+        after = write.t + SECONDS_TO_SPARE
+        self._cold = replace(self._cold, minute_ends=(start_up + after, after))
 
     async def warm_up(self, clean: list[RunRecord], *, restarts: bool) -> tuple[bool, str | None]:
         """Whether later runs start warm, and why not, or why only in part."""

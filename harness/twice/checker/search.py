@@ -276,6 +276,8 @@ class _Search:
             return f"the agent is not repeatable: the second time, {why_not_clean(self._agent, again)}"
         if doubt := why_not_repeatable(self._learned):
             return doubt
+        for write in self._learned.timed_keys[:1]:
+            self._runner.end_a_minute_after(write, clean[0])
         batch = await self._first_cases()
         await self._choose_start(clean, batch)
         await self._explore(batch)
