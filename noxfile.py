@@ -132,7 +132,8 @@ def local_model(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests."""
     install(session, "test")
-    session.run("pytest", "-n", "4", "--dist", "loadscope", *session.posargs)
+    # More workers than cores, since many tests wait on the real clock.
+    session.run("pytest", "-n", "6", "--dist", "loadscope", *session.posargs)
 
 
 @nox.session(reuse_venv=False)
