@@ -10,7 +10,7 @@ from twice.api.calling import PathLike, public
 from twice.errors import Exit, TwiceError
 from twice.explain.findings import Finding, findings
 from twice.judge.verdict import Judged, judge_all
-from twice.records.read import REFERENCE, Snapshot, StoredResults
+from twice.records.read import REFERENCE, StoredLines, StoredResults
 from twice.report.blame import broken_adapter
 from twice.report.explain import explanation
 from twice.report.explain_all import tried, violations
@@ -77,11 +77,11 @@ class Results:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         # From now on the folder may be removed.
-        self._snapshot = Snapshot(folder)
+        self._lines = StoredLines(folder)
 
     @cached_property
     def _stored(self) -> StoredResults:
-        return self._snapshot.results()
+        return self._lines.results()
 
     @cached_property
     def _judged(self) -> list[Judged]:
@@ -89,7 +89,7 @@ class Results:
 
     @cached_property
     def _gate(self) -> Gate | None:
-        return Gate.of(self._snapshot) if self._snapshot.manifest.is_check else None
+        return Gate.of(self._lines) if self._lines.manifest.is_check else None
 
     def __repr__(self) -> str:
         return f"<twice.Results in {self.folder}: {len(self._judged)} runs, exit code {self.exit_code}>"

@@ -124,6 +124,10 @@ class Fitted:
     steps: tuple[Step, ...] = ()
     not_applicable: str | None = None
 
+    @property
+    def restarts(self) -> bool:
+        return any(fault.restarts for fault in self.case.faults)
+
 
 @dataclass(frozen=True)
 class CleanRuns:

@@ -117,9 +117,8 @@ class Coverage:
             route = str((note.detail or {})["same_reply"])
             if _replies(learned.first, route) == _replies(learned.second, route):
                 self.miss("state", _SAME_REPLY, route)
-        usual = StandInRules(learned.clean, learned.first).optional_writes()
         for route, count in rules.optional_writes().items():
-            if count > max(usual[route], 1):
+            if count > 1 and count > StandInRules(learned.clean, learned.first).optional_writes()[route]:
                 self.miss("optional", _OPTIONAL, route)
 
     def of_run(self, run: Judged) -> None:

@@ -58,8 +58,8 @@ class Scope:
 
 def _in_running_order(batch: Sequence[Fitted]) -> list[Fitted]:
     """A restart may wait for a real second. The cores have other runs to make then, if it is not last."""
-    restarting = [one for one in batch if any(fault.restarts for fault in one.case.faults)]
-    others = [one for one in batch if not any(fault.restarts for fault in one.case.faults)]
+    restarting = [one for one in batch if one.restarts]
+    others = [one for one in batch if not one.restarts]
     return [*others[: len(others) // 2], *restarting, *others[len(others) // 2 :]]
 
 
@@ -242,7 +242,7 @@ class _Search:
     async def _choose_start(self, clean: list[RunRecord], batch: Sequence[Fitted]) -> None:
         warm, note = False, self._scope.why_cold
         if not note:
-            restarts = any(fault.restarts for one in batch for fault in one.case.faults)
+            restarts = any(one.restarts for one in batch)
             warm, note = await self._runner.warm_up(clean, restarts=restarts)
         self._describe(warm=warm, start_note=note and self._agent.recorded(note))
 

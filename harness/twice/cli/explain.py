@@ -88,9 +88,7 @@ def command(
     if receipt:
         _refuse_foreign("--receipt", receipt, receipts.HEAD)
     if standalone and run is None:
-        raise TwiceError(
-            "--standalone shows one run. Name it after the folder, such as crewai/after-tool-500."
-        )
+        raise TwiceError("--standalone shows one run. Name it after the folder, as SUBJECT/CASE.")
     if standalone:
         _refuse_foreign("--standalone", standalone, scripts.HEAD, "script of twice")
     results, runs = open_results(folder)

@@ -118,7 +118,7 @@ def read_file(path: Path, decoder: Decoder, *, skip_cut: bool = False) -> Iterat
     return _decoded(path, _lines(path), decoder, skip_cut=skip_cut)
 
 
-class Snapshot:
+class StoredLines:
     """A folder's lines as they are stored, which takes a tenth of the memory of their records."""
 
     def __init__(self, folder: Path) -> None:
@@ -143,4 +143,4 @@ class Snapshot:
 
 
 def read_results(folder: Path) -> StoredResults:
-    return Snapshot(folder).results()
+    return StoredLines(folder).results()

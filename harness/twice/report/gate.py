@@ -18,7 +18,7 @@ from twice.judge.rules import Rules
 from twice.judge.verdict import VIOLATIONS, Judged, judge
 from twice.records.delivery import deliveries, service_ending
 from twice.records.manifest import Gap, Manifest
-from twice.records.read import Snapshot
+from twice.records.read import StoredLines
 from twice.report.cells import model_note
 from twice.report.text import plain, shell_line
 from twice.report.words import counted, some
@@ -88,10 +88,10 @@ class Gate:
     runs: Sequence[Judged]
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> Self:
+    def of(cls, lines: StoredLines) -> Self:
         """A search has thousands of runs that pass. Of their journals it keeps only the notes."""
-        manifest, cases, runs = snapshot.manifest, snapshot.manifest.cases, dict[str, Judged]()
-        for _, record in snapshot.each():
+        manifest, cases, runs = lines.manifest, lines.manifest.cases, dict[str, Judged]()
+        for _, record in lines.each():
             run = judge(cases[record.suite, record.case], record)
             if run.case.moves and outcome(manifest.suites[record.suite].definition, run) == Outcome("pass"):
                 notes = record.model_copy(update={"journal": tuple(record.events("note", "recording"))})

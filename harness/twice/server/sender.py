@@ -51,7 +51,7 @@ class Sender:
         self._due: Occasion | None = "first"
         """Why the event is to be delivered in the next life."""
         self._attempts = self._exits = self._holds = self._born = self._work_when_quiet = 0
-        self._quiet = self._skips = self._counts_failures = False
+        self._quiet = self._skips = False
         self._good_reads = Counter[tuple[Any, Any]]()
         run.watch = self._watch
 
@@ -214,7 +214,6 @@ class Sender:
         status, body = answer
         lost = status // 100 == 2 and cause != "overlap" and run.faults.meet(Arrival("job", do="redeliver"))
         run.note("answer", request=seq, status=status, body=body, detail={"end": "lost"} if lost else None)
-        self._counts_failures |= status // 100 == 2
         if lost:
             run.note("fault", fault=lost[0], do="redeliver")
         return "lost" if lost else "refused" if status >= 500 else None
@@ -292,7 +291,8 @@ class Sender:
 
     def _watch(self, event: Event) -> None:
         if event.kind == "fault" or (event.kind == "reply" and (event.status or 0) >= 400):
-            self._failed |= {event.request} if self._counts_failures else set()
+            if self._acknowledged:
+                self._failed.add(event.request)
             if len(self._failed) >= FAILURES_AFTER_ACK:
                 self._recover()
         elif event.kind == "reply" and event.request:

@@ -63,8 +63,10 @@ class _Table:
     """By its place, each new row as it was at first, and as it was last seen."""
 
     def _added_again(self, now: Snapshot) -> Iterator[dict[str, Any]]:
-        places = Counter(map(now.place, now.rows)) if self.sums else Counter[str]()
-        for row in now.rows if self.sums else ():
+        if not self.sums:
+            return
+        places = Counter(map(now.place, now.rows))
+        for row in now.rows:
             if (place := now.place(row)) in self.sums and places[place] == 1:
                 first, last = self.sums[place]
                 self.sums[place] = (first, row)

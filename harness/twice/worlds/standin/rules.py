@@ -4,7 +4,7 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import cast
 
@@ -31,6 +31,7 @@ class _Placed:
     address: str | None = None
     optional: bool = False
     undid: bool = False
+    fields: Mapping[str, str] = field(default_factory=dict)
 
 
 def _other_value(route: str, write: Write, wrong: dict[str, str | None]) -> Objection:
@@ -126,7 +127,7 @@ class StandInRules(Rules):
             one = self._place(commit, route, fields, placed)
             reader.gave_id(commit, f"write {names.index(one.name) + 1}" if one.name in names else route)
             objection = one.objection or self._too_early(route, fields, placed)
-            one = replace(one, objection=objection, address=reader.address(commit))
+            one = replace(one, objection=objection, address=reader.address(commit), fields=fields)
             target = by_seq.get((commit.detail or {}).get(UNDOES)) if one.optional else None
             if (
                 target
@@ -142,31 +143,24 @@ class StandInRules(Rules):
 
     def added_fields(self) -> list[str]:
         """The fields of wanted writes that no clean run had, so that nothing judges them."""
-        reader, found = FieldReader(self.setup, self.record), []
+        found = []
         for one in (one for one in self._placed if one.name in self._writes):
             alike = [write for write in self._writes.values() if write.route == one.route]
             known = {
                 re.sub(r"\[\d+\]", "", name) for write in alike for name in (*write.fields, *write.varying)
             }
-            added = (name for name in reader.fields(one.commit) if re.sub(r"\[\d+\]", "", name) not in known)
+            added = (name for name in one.fields if re.sub(r"\[\d+\]", "", name) not in known)
             found += [f"{name} to {one.route}" for name in added if self._writes[one.name].route == one.route]
         return found
 
     def reworded_fields(self, hints: Sequence[Mapping[str, str]]) -> list[str]:
         """The fields that are left out for a random part, and whose other parts are not the clean runs'."""
-        reader, found = FieldReader(self.setup, self.record), []
-        wanted, placed = (
-            dict(zip(self._writes, hints, strict=True)),
-            {one.commit.seq: one for one in self._placed},
-        )
-        for commit in self.record.events("commit"):
-            fields, one = reader.fields(commit), placed.get(commit.seq)
-            if one and one.name in wanted:
-                reader.gave_id(commit, f"write {list(wanted).index(one.name) + 1}")
-                for name, words in wanted[one.name].items():
-                    if name in fields and not fits(name, words, fields[name]):
-                        then, now = excerpts(words, fields[name])
-                        found.append(f"{name} of {one.route} was {now!r}, and not {then!r}")
+        wanted, found = dict(zip(self._writes, hints, strict=True)), []
+        for one in self._placed:
+            for name, words in wanted.get(one.name, {}).items():
+                if name in one.fields and not fits(name, words, one.fields[name]):
+                    then, now = excerpts(words, one.fields[name])
+                    found.append(f"{name} of {one.route} was {now!r}, and not {then!r}")
         return found
 
     def optional_writes(self) -> Counter[str]:
